@@ -1,0 +1,25 @@
+add_library(rabbet_math STATIC routines.cpp hypot.cpp)
+target_link_libraries(rabbet_math PRIVATE ${CMAKE_DL_LIBS})
+set(math_targets rabbet_math)
+
+# variants.cpp is compiled once for each instruction set; routines.cpp chooses at run time.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  set(math_flags_4 -mavx2 -mfma)
+  set(math_flags_8 -mavx512f -mavx512dq -mfma)
+  foreach(lanes 4 8)
+    add_library(rabbet_math_${lanes} OBJECT variants.cpp)
+    target_compile_definitions(rabbet_math_${lanes} PRIVATE RABBET_LANES=${lanes})
+    target_compile_options(rabbet_math_${lanes} PRIVATE ${math_flags_${lanes}} -fno-stack-protector)
+    target_sources(rabbet_math PRIVATE $<TARGET_OBJECTS:rabbet_math_${lanes}>)
+    list(APPEND math_targets rabbet_math_${lanes})
+  endforeach()
+  target_compile_definitions(rabbet_math PRIVATE RABBET_VECTOR_MATH)
+endif()
+
+foreach(target IN LISTS math_targets)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  target_include_directories(${target} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
+  # The error terms in hypot and pow are exact only if every operation rounds as it is written.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno)
+endforeach()

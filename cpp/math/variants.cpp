@@ -1,0 +1,68 @@
+// Instantiates every function for one instruction set. Nothing here may run at load time.
+#include "math/variants.hpp"
+
+#include <cstring>
+
+#include "math/binary.hpp"
+#include "math/unary.hpp"
+
+namespace rabbet::math {
+namespace {
+
+using namespace RABBET_ISA;
+
+template <const Rule& R>
+Variant bind_unary(void* libmvec_function) {
+    if (libmvec_function == nullptr) return {};
+    libmvec_address<Unary<R>> = libmvec_function;
+    return {.single = reinterpret_cast<void*>(&evaluate_single<Unary<R>, double>),
+            .vector = reinterpret_cast<void*>(&evaluate<Unary<R>, every_lane, Doubles>)};
+}
+
+template <class F>
+Variant binary_variant() {
+    return {.single = reinterpret_cast<void*>(&evaluate_single<F, double, double>),
+            .vector = reinterpret_cast<void*>(&evaluate<F, every_lane, Doubles, Doubles>)};
+}
+
+template <class F>
+Variant bind_binary(void* libmvec_function) {
+    if (libmvec_function == nullptr) return {};
+    libmvec_address<F> = libmvec_function;
+    return binary_variant<F>();
+}
+
+}  // namespace
+
+template <>
+Variant bind_variant<RABBET_LANES>(const char* name, void* libmvec_function) {
+    const auto is = [name](const char* other) { return std::strcmp(name, other) == 0; };
+    if (is("sin")) return bind_unary<rules::sin>(libmvec_function);
+    if (is("cos")) return bind_unary<rules::cos>(libmvec_function);
+    if (is("tan")) return bind_unary<rules::tan>(libmvec_function);
+    if (is("asin")) return bind_unary<rules::asin>(libmvec_function);
+    if (is("acos")) return bind_unary<rules::acos>(libmvec_function);
+    if (is("atan")) return bind_unary<rules::atan>(libmvec_function);
+    if (is("sinh")) return bind_unary<rules::sinh>(libmvec_function);
+    if (is("cosh")) return bind_unary<rules::cosh>(libmvec_function);
+    if (is("tanh")) return bind_unary<rules::tanh>(libmvec_function);
+    if (is("asinh")) return bind_unary<rules::asinh>(libmvec_function);
+    if (is("acosh")) return bind_unary<rules::acosh>(libmvec_function);
+    if (is("atanh")) return bind_unary<rules::atanh>(libmvec_function);
+    if (is("exp")) return bind_unary<rules::exp>(libmvec_function);
+    if (is("exp2")) return bind_unary<rules::exp2>(libmvec_function);
+    if (is("expm1")) return bind_unary<rules::expm1>(libmvec_function);
+    if (is("log")) return bind_unary<rules::log>(libmvec_function);
+    if (is("log2")) return bind_unary<rules::log2>(libmvec_function);
+    if (is("log10")) return bind_unary<rules::log10>(libmvec_function);
+    if (is("log1p")) return bind_unary<rules::log1p>(libmvec_function);
+    if (is("cbrt")) return bind_unary<rules::cbrt>(libmvec_function);
+    if (is("erf")) return bind_unary<rules::erf>(libmvec_function);
+    if (is("erfc")) return bind_unary<rules::erfc>(libmvec_function);
+    if (is("atan2")) return bind_binary<Atan2>(libmvec_function);
+    if (is("pow")) return bind_binary<Pow>(libmvec_function);
+    if (is("hypot")) return binary_variant<Hypot>();
+    return {};
+}
+
+}  // namespace rabbet::math
