@@ -1,0 +1,86 @@
+# Every target sets up what it needs from Python 3.11 or later, make and g++; the rest comes from PyPI.
+
+PYTHON ?= python3
+PYTEST_ARGS ?=
+BENCH_ARGS ?=
+
+# One environment for each supported DuckDB. numbduck runs only in the older one, so benchmarks run there.
+NEW := .venv
+OLD := .venv-1.5
+PINS$(NEW) := 'duckdb==2.0.*' 'numba==0.68.*'
+PINS$(OLD) := 'duckdb==1.5.*' 'numba==0.67.*'
+BUILD$(NEW) := build/duckdb-2.0
+BUILD$(OLD) := build/duckdb-1.5
+
+CXX_FILES := $(shell find cpp tests -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
+# Folders are inputs too: removing a file changes only its folder.
+BUILD_INPUTS := pyproject.toml CMakeLists.txt $(CXX_FILES) $(shell find cpp)
+
+.PHONY: help demo test test-2.0 test-1.5 bench lint lint-python lint-cpp format clean
+# Two pip processes must not write to one environment at once.
+.NOTPARALLEL:
+.SECONDEXPANSION:
+
+help:
+	@echo "make demo     find the world's most remote airports"
+	@echo "make test     run the tests on both DuckDB versions (one: test-2.0, test-1.5; PYTEST_ARGS=...)"
+	@echo "make bench    measure rabbet beside its peers (BENCH_ARGS='haversine --scale 0.1')"
+	@echo "make lint     check formatting, lint rules and types (one language: lint-python, lint-cpp)"
+	@echo "make format   format the C++ and Python sources"
+	@echo "make clean    remove the environments, build trees and tool caches"
+
+demo: $(NEW)/rabbet.stamp
+	$(NEW)/bin/python examples/remote_airports.py
+
+test: test-2.0 test-1.5
+
+test-2.0: $(NEW)/rabbet.stamp $(NEW)/test.stamp
+	$(NEW)/bin/python -m pytest $(PYTEST_ARGS)
+
+test-1.5: $(OLD)/rabbet.stamp $(OLD)/test.stamp
+	$(OLD)/bin/python -m pytest $(PYTEST_ARGS)
+
+bench: $(OLD)/rabbet.stamp $(OLD)/bench.stamp
+	$(OLD)/bin/python -m benchmarks $(BENCH_ARGS)
+
+lint: lint-python lint-cpp
+
+lint-python: $(NEW)/rabbet.stamp $(NEW)/lint.stamp
+	$(NEW)/bin/ruff check .
+	$(NEW)/bin/ruff format --check .
+	$(NEW)/bin/mypy --strict src
+
+# clang-tidy checks each header through the sources that include it.
+lint-cpp: $(NEW)/rabbet.stamp $(NEW)/lint.stamp
+	$(NEW)/bin/clang-format --dry-run -Werror $(CXX_FILES)
+	echo $(filter %.cpp,$(CXX_FILES)) | xargs -n 1 -P 2 $(NEW)/bin/clang-tidy --quiet -p $(BUILD$(NEW))
+
+format: $(NEW)/lint.stamp
+	$(NEW)/bin/clang-format -i $(CXX_FILES)
+	$(NEW)/bin/ruff check --select I --fix .
+	$(NEW)/bin/ruff format .
+
+clean:
+	rm -rf $(NEW) $(OLD) build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
+	find . -name __pycache__ -prune -exec rm -rf {} +
+
+# A stamp file records one finished installation in its environment, $(@D).
+stamps = $(foreach env,$(NEW) $(OLD),$(patsubst %,$(env)/%.stamp,$(1)))
+PIP_INSTALL = $(@D)/bin/python -m pip install --quiet --disable-pip-version-check
+
+# --group needs pip 25.1, which is newer than the pip that comes with most Pythons.
+$(call stamps,pip):
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("rabbet needs Python 3.11 or later: run make PYTHON=<its path>")'
+	$(PYTHON) -m venv $(@D)
+	$(PIP_INSTALL) 'pip>=25.1'
+	@touch $@
+
+$(call stamps,build test lint bench): $$(@D)/pip.stamp pyproject.toml
+	$(PIP_INSTALL) --group $(basename $(@F)) $(PINS$(@D))
+	@touch $@
+
+# The install is editable, so only a change to the C++ or to the build repeats it.
+$(call stamps,rabbet): $$(@D)/build.stamp $(BUILD_INPUTS)
+	PATH="$(CURDIR)/$(@D)/bin:$$PATH" $(PIP_INSTALL) --no-build-isolation \
+		--config-settings build-dir=$(BUILD$(@D)) --editable '.[demo]' $(PINS$(@D))
+	@touch $@
