@@ -1,0 +1,1 @@
+"""rabbet beside its peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,47 @@
+"""Measure rabbet beside its peers, and print a Markdown table.
+
+Contenders that give different answers fail the run. A missed target is only reported.
+"""
+
+import argparse
+import os
+import tempfile
+
+from benchmarks import arrays, calls, lists, memory, numeric, report, startup, text
+
+SUITES = {
+    "haversine": numeric.haversine,
+    "formulas": numeric.formulas,
+    "fraud": numeric.fraud,
+    "integers": numeric.integers,
+    "text": text.run,
+    "lists": lists.run,
+    "arrays": arrays.run,
+    "calls": calls.run,
+    "threads": numeric.threads,
+    "startup": startup.run,
+    "memory": memory.text_results,
+    "redefinitions": memory.redefinitions,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="name", help=f"{', '.join(SUITES)} (default: all)")
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies every size (default: 1)")
+    options = parser.parse_args()
+    if unknown := [name for name in options.names if name not in SUITES]:
+        parser.error(f"no benchmark is named {', '.join(unknown)}; choose from {', '.join(SUITES)}")
+    if options.scale <= 0:
+        parser.error("--scale must be positive")
+
+    print(report.heading(options.scale), flush=True)
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["RABBET_CACHE_DIR"] = cache
+        for name in options.names or SUITES:
+            for line in SUITES[name](options.scale):
+                print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()
