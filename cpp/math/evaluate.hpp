@@ -44,7 +44,7 @@ Doubles libmvec(Args... args) {
 }
 
 // The results that people count on are round: whole numbers, 1/2, or pi times a power of two. They
-// share their low 24 bits with an anchor, 1 or pi. libmvec errs by a few ulp, so it can have missed a
+// share their low 24 bits with an anchor, 1 or pi. A draft errs by a few ulp, so it can have missed a
 // round result only where those bits come within 8 of the anchor's: one random lane in a million.
 inline constexpr std::uint64_t anchor_field = (1U << 24U) - 1;
 inline constexpr std::uint64_t anchor_reach = 8;

@@ -27,6 +27,7 @@ inline Words bits(Doubles x) { return reinterpret_cast<Words>(x); }
 inline Doubles from_bits(Words x) { return reinterpret_cast<Doubles>(x); }
 
 // GCC's own vector comparisons move every AVX-512 mask through a vector register, hence the intrinsics.
+// A `maskz` form with every lane set is the plain instruction, whose intrinsic trips -Wuninitialized.
 #if RABBET_LANES == 8
 
 struct Mask {
@@ -48,9 +49,13 @@ inline Mask all_clear(Words a, std::uint64_t field) {
 }
 inline Doubles select(Mask mask, Doubles yes, Doubles no) { return _mm512_mask_blend_pd(mask.raw, no, yes); }
 
+inline Doubles by_parity(Words n, double even, double odd) {
+    return _mm512_maskz_permutevar_pd(every_lane, Doubles{even, odd, even, odd, even, odd, even, odd},
+                                      reinterpret_cast<__m512i>(n + n));
+}
+
 inline Doubles splat(double x) { return _mm512_set1_pd(x); }
 inline Doubles fma(Doubles a, Doubles b, Doubles c) { return _mm512_fmadd_pd(a, b, c); }
-// The unmasked form trips GCC 12's -Wuninitialized; this compiles to the same instruction.
 inline Doubles sqrt(Doubles x) { return _mm512_maskz_sqrt_pd(every_lane, x); }
 
 #else
@@ -73,11 +78,17 @@ inline Doubles select(Mask mask, Doubles yes, Doubles no) {
     return _mm256_blendv_pd(no, yes, from_bits(mask.raw));
 }
 
+inline Doubles by_parity(Words n, double even, double odd) {
+    return _mm256_permutevar_pd(Doubles{even, odd, even, odd}, reinterpret_cast<__m256i>(n + n));
+}
+
 inline Doubles splat(double x) { return _mm256_set1_pd(x); }
 inline Doubles fma(Doubles a, Doubles b, Doubles c) { return _mm256_fmadd_pd(a, b, c); }
 inline Doubles sqrt(Doubles x) { return _mm256_sqrt_pd(x); }
 
 #endif
+
+inline Doubles splat(Doubles x) { return x; }
 
 inline bool any(Mask a) { return lane_set(a) != 0; }
 inline bool all(Mask a) { return lane_set(a) == every_lane; }
@@ -98,9 +109,23 @@ inline Doubles abs(Doubles x) { return from_bits(bits(x) & ~sign_bit); }
 // `x`, negated in the lanes where `sign` has its sign bit set.
 inline Doubles times_sign(Doubles x, Doubles sign) { return from_bits(bits(x) ^ (bits(sign) & sign_bit)); }
 
-// The lanes whose significand fits in its leading `width` bits.
-inline Mask is_short(Doubles x, int width) {
-    return all_clear(bits(x), (std::uint64_t{1} << (53 - width)) - 1);
+// Adding this rounds a number below 2**51 to a whole one, and leaves that in the sum's low bits.
+inline constexpr double whole_shift = 0x1.8p52;
+
+// The terms c0 + c1*x + c2*x**2 + ..., taken in pairs to halve the chain of dependent operations.
+inline Doubles paired_terms(Doubles /*x*/, auto c0) { return splat(c0); }
+inline Doubles paired_terms(Doubles x, auto c0, auto c1, auto... rest) {
+    const Doubles pair = fma(splat(c1), x, splat(c0));
+    if constexpr (sizeof...(rest) == 0) {
+        return pair;
+    } else {
+        return fma(paired_terms(x, rest...), x * x, pair);
+    }
+}
+
+// c0 is added last and alone, so that only one rounding is of its size.
+inline Doubles polynomial(Doubles x, auto c0, auto... rest) {
+    return fma(paired_terms(x, rest...), x, splat(c0));
 }
 
 }  // namespace rabbet::math::RABBET_ISA

@@ -7,10 +7,15 @@
 #include <numbers>
 
 #include "math/evaluate.hpp"
+#include "math/exponential.hpp"
+#include "math/sine.hpp"
 
 namespace rabbet::math::RABBET_ISA {
 
 enum class Symmetry : std::uint8_t { none, odd, even };
+
+// For a function that hits its round results and keeps its bounds unaided.
+inline constexpr double no_anchor = 0;
 
 // Where a function's domain ends or its value stops changing.
 struct Limit {
@@ -19,17 +24,19 @@ struct Limit {
     double beyond = value;
 };
 
-// A symmetric function is computed on |x|, and its rule describes only that half.
+// The rule of a symmetric function describes only x >= 0.
 struct Rule {
     double (*exact)(double);
+    Doubles (*own)(Doubles) = nullptr;  // replaces libmvec's
     Symmetry symmetry = Symmetry::none;
-    // The open interval that libmvec handles in vector code. From there to a limit, scalar libm does.
+    bool folded = false;  // computed on |x|, because the vector code is not symmetric by itself
+    // The open interval that vector code handles. From there to a limit, scalar libm does.
     double low = -inf;
     double high = inf;
     Limit lower = {};
     Limit upper = {};
-    double identity_below = 0;  // f(x) rounds to x where |x| is less than this
-    double anchor = 1;
+    double identity_below = 0;  // f(x) rounds to x for smaller |x|; set where libmvec's does not
+    double anchor = 1;          // see evaluate.hpp
 };
 
 namespace rules {
@@ -44,33 +51,34 @@ inline constexpr Limit log_pole{.at = 0, .value = -inf, .beyond = nan};
 
 // clang-format off
 inline constexpr Rule
-    sin{.exact = ::sin, .symmetry = odd, .high = 0x1p23, .identity_below = tiny},
-    cos{.exact = ::cos, .symmetry = even, .high = 0x1p23},
-    tan{.exact = ::tan, .symmetry = odd, .identity_below = tiny},
+    sin{.exact = ::sin, .own = shifted_sine<0>, .symmetry = odd, .folded = true, .high = sine_limit,
+        .anchor = no_anchor},
+    cos{.exact = ::cos, .own = shifted_sine<1>, .symmetry = even, .folded = true, .high = sine_limit,
+        .anchor = no_anchor},
+    tan{.exact = ::tan, .symmetry = odd, .folded = true},
     asin{.exact = ::asin, .symmetry = odd, .high = 1, .upper = {.at = 1, .value = pi / 2, .beyond = nan},
-         .identity_below = tiny, .anchor = nan},
+         .anchor = no_anchor},
     acos{.exact = ::acos, .low = -1, .high = 1, .lower = {.at = -1, .value = pi, .beyond = nan},
-         .upper = {.at = 1, .value = 0, .beyond = nan}, .anchor = pi},
-    atan{.exact = ::atan, .symmetry = odd, .upper = {.at = inf, .value = pi / 2}, .identity_below = tiny,
-         .anchor = pi},
+         .upper = {.at = 1, .value = 0, .beyond = nan}, .anchor = no_anchor},
+    atan{.exact = ::atan, .symmetry = odd, .upper = {.at = inf, .value = pi / 2}, .anchor = pi},
     sinh{.exact = ::sinh, .symmetry = odd, .high = 707, .upper = overflow, .identity_below = tiny},
     cosh{.exact = ::cosh, .symmetry = even, .high = 707, .upper = overflow},
-    tanh{.exact = ::tanh, .symmetry = odd, .high = 1e300, .upper = {.at = 1e300, .value = 1},
+    tanh{.exact = ::tanh, .symmetry = odd, .high = 19.1, .upper = {.at = 19.1, .value = 1},
          .identity_below = tiny},
     asinh{.exact = ::asinh, .symmetry = odd, .upper = unbounded, .identity_below = tiny},
     acosh{.exact = ::acosh, .low = 1, .lower = {.at = 1, .value = 0, .beyond = nan}, .upper = unbounded},
     atanh{.exact = ::atanh, .symmetry = odd, .high = 1, .upper = {.at = 1, .value = inf, .beyond = nan},
           .identity_below = tiny},
-    exp{.exact = ::exp, .low = -707, .high = 707, .lower = {.at = -746, .value = 0}, .upper = overflow},
+    exp{.exact = ::exp, .own = vector_exp, .low = -exp_limit, .high = exp_limit,
+        .lower = {.at = -746, .value = 0}, .upper = overflow, .anchor = no_anchor},
     exp2{.exact = ::exp2, .low = -1020, .high = 1020, .lower = {.at = -1076, .value = 0},
          .upper = {.at = 1024, .value = inf}},
-    expm1{.exact = ::expm1, .low = -707, .high = 707, .lower = {.at = -707, .value = -1}, .upper = overflow,
-          .identity_below = 0x1p-54},
-    log{.exact = ::log, .low = DBL_MIN, .lower = log_pole, .upper = unbounded},
+    expm1{.exact = ::expm1, .low = -707, .high = 707, .lower = {.at = -707, .value = -1}, .upper = overflow},
+    log{.exact = ::log, .own = vector_log, .low = DBL_MIN, .lower = log_pole, .upper = unbounded,
+        .anchor = no_anchor},
     log2{.exact = ::log2, .low = DBL_MIN, .lower = log_pole, .upper = unbounded},
     log10{.exact = ::log10, .low = DBL_MIN, .lower = log_pole, .upper = unbounded},
-    log1p{.exact = ::log1p, .low = -1, .lower = {.at = -1, .value = -inf, .beyond = nan}, .upper = unbounded,
-          .identity_below = 0x1p-54},
+    log1p{.exact = ::log1p, .low = -1, .lower = {.at = -1, .value = -inf, .beyond = nan}, .upper = unbounded},
     cbrt{.exact = ::cbrt, .symmetry = odd, .low = DBL_MIN, .lower = {.at = 0, .value = 0}, .upper = unbounded},
     erf{.exact = ::erf, .symmetry = odd, .upper = {.at = inf, .value = 1}},
     erfc{.exact = ::erfc, .high = 26.5, .lower = {.at = -inf, .value = 2}, .upper = {.at = 27.3, .value = 0}};
@@ -78,22 +86,18 @@ inline constexpr Rule
 
 }  // namespace rules
 
-// Turns libmvec's `y` for the argument `x` into a draft. Specialized where near misses are not all.
+// Turns the result `y` for the argument `x` into a draft. Specialized where near misses are not all.
 template <const Rule& R>
 Draft review(Doubles /*x*/, Doubles y) {
-    if constexpr (__builtin_isnan(R.anchor)) return {.value = y, .doubt = Mask{}};
+    if constexpr (R.anchor == no_anchor) return {.value = y, .doubt = Mask{}};
     return doubting_near_misses(y, R.anchor);
-}
-
-template <>
-inline Draft review<rules::exp>(Doubles x, Doubles y) {
-    return doubting_near_misses(select(equal(x, 1), splat(std::numbers::e), y), 1);
 }
 
 // floor(log2(2**k - 1)) and floor(log10(10**k - 1)) count digits, so a whole result is in doubt too.
 template <>
 inline Draft review<rules::log2>(Doubles x, Doubles y) {
-    return {.value = y, .doubt = near_anchor(y, 1) & ~(on_anchor(y, 1) & is_short(x, 1))};
+    return {.value = y,
+            .doubt = near_anchor(y, 1) & ~(on_anchor(y, 1) & all_clear(bits(x) << 12, ~std::uint64_t{0}))};
 }
 
 template <>
@@ -121,8 +125,7 @@ struct Unary {
     }
 
     static Draft draft(Doubles x) {
-        Draft draft = review<R>(fold(x), libmvec<Unary>(fold(x)));
-        draft.value = unfold(draft.value, x);
+        Draft draft = review<R>(x, estimate(x));
         if constexpr (R.identity_below > 0) draft.settle(less(abs(x), R.identity_below), x);
         return draft;
     }
@@ -143,6 +146,12 @@ struct Unary {
     }
 
   private:
+    static Doubles estimate(Doubles x) {
+        const Doubles argument = R.folded ? fold(x) : x;
+        const Doubles y = R.own != nullptr ? R.own(argument) : libmvec<Unary>(argument);
+        return R.folded ? unfold(y, x) : y;
+    }
+
     static Doubles fold(Doubles x) { return R.symmetry == Symmetry::none ? x : abs(x); }
     static Doubles unfold(Doubles y, Doubles x) { return R.symmetry == Symmetry::odd ? times_sign(y, x) : y; }
 };

@@ -3,7 +3,8 @@
 
 #include <cstring>
 
-#include "math/binary.hpp"
+#include "math/polar.hpp"
+#include "math/power.hpp"
 #include "math/unary.hpp"
 
 namespace rabbet::math {
@@ -13,7 +14,7 @@ using namespace RABBET_ISA;
 
 template <const Rule& R>
 Variant bind_unary(void* libmvec_function) {
-    if (libmvec_function == nullptr) return {};
+    if (R.own == nullptr && libmvec_function == nullptr) return {};
     libmvec_address<Unary<R>> = libmvec_function;
     return {.single = reinterpret_cast<void*>(&evaluate_single<Unary<R>, double>),
             .vector = reinterpret_cast<void*>(&evaluate<Unary<R>, every_lane, Doubles>)};
@@ -60,7 +61,7 @@ Variant bind_variant<RABBET_LANES>(const char* name, void* libmvec_function) {
     if (is("erf")) return bind_unary<rules::erf>(libmvec_function);
     if (is("erfc")) return bind_unary<rules::erfc>(libmvec_function);
     if (is("atan2")) return bind_binary<Atan2>(libmvec_function);
-    if (is("pow")) return bind_binary<Pow>(libmvec_function);
+    if (is("pow")) return binary_variant<Pow>();
     if (is("hypot")) return binary_variant<Hypot>();
     return {};
 }
