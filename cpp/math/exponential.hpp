@@ -33,7 +33,7 @@ inline Doubles wide_exp(const Wide& x) {
 inline Doubles vector_exp(Doubles x) { return wide_exp({.high = x, .low = Doubles{}}); }
 
 // ln(2) in two parts; the first is short enough that its product with any exponent is exact.
-inline constexpr double ln2_high = 0x1.62e42fefa3800p-1;
+inline constexpr double ln2_high = 0x1.62e42fefa3800p-1;  // NOLINT(modernize-use-std-numbers)
 inline constexpr double ln2_low = 0x1.ef35793c76730p-45;
 
 // A positive normal number as 2**n * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).

@@ -54,7 +54,7 @@ struct Pow {
         const Mask moderate = less(abs(y), exponent_limit);
         const Mask whole = moderate & is_whole(y);
         const Mask small = whole & less(abs(y), whole_power_limit);
-        // 10.0**k is left to libm, because people compare it with the literal.
+        // 10.0**k is left to libm, whose closer rounding nearly always gives the literal 1eK.
         const Mask large = whole & ~small & between(abs(x), DBL_MIN, inf) & ~equal(x, 10);
         const Mask root = equal(y, 0.5) & greater(x, 0);
 

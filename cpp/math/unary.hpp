@@ -86,6 +86,8 @@ inline constexpr Rule
 
 }  // namespace rules
 
+// NOLINTBEGIN(readability-redundant-parentheses): fires on each use of a reference template parameter
+
 // Turns the result `y` for the argument `x` into a draft. Specialized where near misses are not all.
 template <const Rule& R>
 Draft review(Doubles /*x*/, Doubles y) {
@@ -155,5 +157,7 @@ struct Unary {
     static Doubles fold(Doubles x) { return R.symmetry == Symmetry::none ? x : abs(x); }
     static Doubles unfold(Doubles y, Doubles x) { return R.symmetry == Symmetry::odd ? times_sign(y, x) : y; }
 };
+
+// NOLINTEND(readability-redundant-parentheses)
 
 }  // namespace rabbet::math::RABBET_ISA

@@ -12,6 +12,7 @@ namespace {
 
 using namespace RABBET_ISA;
 
+// NOLINTBEGIN(readability-redundant-parentheses): fires on each use of a reference template parameter
 template <const Rule& R>
 Variant bind_unary(void* libmvec_function) {
     if (R.own == nullptr && libmvec_function == nullptr) return {};
@@ -19,6 +20,7 @@ Variant bind_unary(void* libmvec_function) {
     return {.single = reinterpret_cast<void*>(&evaluate_single<Unary<R>, double>),
             .vector = reinterpret_cast<void*>(&evaluate<Unary<R>, every_lane, Doubles>)};
 }
+// NOLINTEND(readability-redundant-parentheses)
 
 template <class F>
 Variant binary_variant() {
