@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.26)
+project(rabbet LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra)
+
+add_subdirectory(cpp/math)
+
+# One library for each folder of cpp/. They depend on rabbet_kernel, and never on each other.
+function(rabbet_library folder)
+  file(GLOB sources CONFIGURE_DEPENDS cpp/${folder}/*.cpp)
+  add_library(rabbet_${folder} STATIC ${sources})
+  target_include_directories(rabbet_${folder} PUBLIC cpp)
+  target_link_libraries(rabbet_${folder} PUBLIC ${ARGN})
+endfunction()
+rabbet_library(kernel ${CMAKE_DL_LIBS})
+rabbet_library(duck rabbet_kernel)
+rabbet_library(numba rabbet_kernel)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(nanobind CONFIG REQUIRED)
+file(GLOB python_sources CONFIGURE_DEPENDS cpp/python/*.cpp)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${python_sources})
+target_link_libraries(_core PRIVATE rabbet_duck rabbet_math rabbet_numba Python::NumPy)
+install(TARGETS _core LIBRARY DESTINATION rabbet)

@@ -1,0 +1,100 @@
+// DuckDB's C API, resolved at run time from the library that Python has already loaded.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+namespace rabbet::duck {
+
+// Opaque handles, named as in duckdb.h less the prefix.
+struct Connection;
+struct LogicalType;
+struct Vector;
+struct DataChunk;
+struct ScalarFunction;
+struct ScalarFunctionSet;
+struct BindInfo;
+struct InitInfo;
+struct FunctionInfo;
+
+using Index = std::uint64_t;
+using Deleter = void (*)(void*);
+enum class State : int { success, error };
+
+// clang-format off
+#define RABBET_DUCKDB_FUNCTIONS(X) \
+    X(library_version, const char*()) \
+    X(create_logical_type, LogicalType*(int)) \
+    X(create_list_type, LogicalType*(LogicalType*)) \
+    X(create_struct_type, LogicalType*(LogicalType**, const char**, Index)) \
+    X(destroy_logical_type, void(LogicalType**)) \
+    X(data_chunk_get_size, Index(DataChunk*)) \
+    X(data_chunk_get_vector, Vector*(DataChunk*, Index)) \
+    X(vector_get_data, void*(Vector*)) \
+    X(vector_get_validity, std::uint64_t*(Vector*)) \
+    X(vector_ensure_validity_writable, void(Vector*)) \
+    X(unsafe_vector_assign_string_element_len, void(Vector*, Index, const char*, Index)) \
+    X(list_vector_get_child, Vector*(Vector*)) \
+    X(list_vector_get_size, Index(Vector*)) \
+    X(list_vector_reserve, State(Vector*, Index)) \
+    X(list_vector_set_size, State(Vector*, Index)) \
+    X(struct_vector_get_child, Vector*(Vector*, Index)) \
+    X(create_scalar_function, ScalarFunction*()) \
+    X(destroy_scalar_function, void(ScalarFunction**)) \
+    X(scalar_function_set_name, void(ScalarFunction*, const char*)) \
+    X(scalar_function_add_parameter, void(ScalarFunction*, LogicalType*)) \
+    X(scalar_function_set_return_type, void(ScalarFunction*, LogicalType*)) \
+    X(scalar_function_set_special_handling, void(ScalarFunction*)) \
+    X(scalar_function_set_volatile, void(ScalarFunction*)) \
+    X(scalar_function_set_extra_info, void(ScalarFunction*, void*, Deleter)) \
+    X(scalar_function_set_bind, void(ScalarFunction*, void (*)(BindInfo*))) \
+    X(scalar_function_set_init, void(ScalarFunction*, void (*)(InitInfo*))) \
+    X(scalar_function_set_function, void(ScalarFunction*, void (*)(FunctionInfo*, DataChunk*, Vector*))) \
+    X(scalar_function_bind_get_extra_info, void*(BindInfo*)) \
+    X(scalar_function_bind_set_error, void(BindInfo*, const char*)) \
+    X(scalar_function_set_bind_data, void(BindInfo*, void*, Deleter)) \
+    X(scalar_function_set_bind_data_copy, void(BindInfo*, void* (*)(void*))) \
+    X(scalar_function_init_get_extra_info, void*(InitInfo*)) \
+    X(scalar_function_init_get_bind_data, void*(InitInfo*)) \
+    X(scalar_function_init_set_error, void(InitInfo*, const char*)) \
+    X(scalar_function_init_set_state, void(InitInfo*, void*, Deleter)) \
+    X(scalar_function_get_state, void*(FunctionInfo*)) \
+    X(scalar_function_set_error, void(FunctionInfo*, const char*)) \
+    X(create_scalar_function_set, ScalarFunctionSet*(const char*)) \
+    X(destroy_scalar_function_set, void(ScalarFunctionSet**)) \
+    X(add_scalar_function_to_set, State(ScalarFunctionSet*, ScalarFunction*)) \
+    X(register_scalar_function_set, State(Connection*, ScalarFunctionSet*))
+// clang-format on
+
+struct Api {
+#define RABBET_DECLARE(name, ...) std::add_pointer_t<__VA_ARGS__> name = nullptr;
+    RABBET_DUCKDB_FUNCTIONS(RABBET_DECLARE)
+#undef RABBET_DECLARE
+    void* library = nullptr;
+};
+
+// This DuckDB cannot be used. The message gives `reason` and names the versions that work.
+struct Unsupported : std::runtime_error {
+    explicit Unsupported(const std::string& reason);
+};
+
+// Binds to the library at `path`, which must be loaded already. Throws Unsupported.
+void load_api(const std::string& path);
+
+// Valid once load_api has succeeded.
+const Api& api();
+
+// Owns a handle that `(api().*destroy)(&handle)` frees.
+template <auto destroy>
+struct Destroy {
+    template <class T>
+    void operator()(T* handle) const {
+        (api().*destroy)(&handle);
+    }
+};
+template <class T, auto destroy>
+using Owned = std::unique_ptr<T, Destroy<destroy>>;
+
+}  // namespace rabbet::duck

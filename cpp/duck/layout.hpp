@@ -1,0 +1,31 @@
+// Everything that rabbet assumes about DuckDB beyond its C API, and every difference between versions.
+// Checked against the source and the Linux wheels of DuckDB 1.5.0, 1.5.6 and 2.0.1.
+#pragma once
+
+#include <string_view>
+
+#include "duck/api.hpp"
+
+namespace rabbet::duck {
+
+// Throws Unsupported unless `version` is one whose layout is known. The rest of this file needs it first.
+void select_layout(std::string_view version);
+
+struct Session {
+    Connection* connection;
+    const void* database;  // an identity, equal for all connections to one database
+};
+
+// The handles inside an open duckdb.DuckDBPyConnection, valid until it closes. `metatype` is the name of
+// its type's type. Throws Unsupported where the object does not look as expected.
+Session session_of(const void* python_connection, std::string_view metatype);
+
+// Tells the planner that `function` can fail, so that it never runs on rows that a filter has removed, and
+// how stable it is: volatile, or else constant within one query only, so that a prepared statement is bound
+// again instead of keeping values folded from an earlier definition.
+void describe_to_planner(ScalarFunction* function, bool is_volatile);
+
+// Makes the elements of a flat list vector flat too.
+void flatten_elements(Vector* list, Index count);
+
+}  // namespace rabbet::duck

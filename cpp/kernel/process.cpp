@@ -1,0 +1,84 @@
+#include "kernel/process.hpp"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <ctime>
+#include <utility>
+
+namespace rabbet {
+
+std::atomic<std::int32_t> interrupt_count{0};
+
+namespace {
+
+using Handler = void (*)(int);
+std::atomic<Handler> wrapped_handler{nullptr};
+const void* owner_base = nullptr;
+thread_local bool thread_is_interruptible = false;
+
+void count_interrupt(int signal) {
+    interrupt_count.fetch_add(1, std::memory_order_relaxed);
+    wrapped_handler.load()(signal);
+}
+
+const void* binary_of(const void* address) {
+    Dl_info info{};
+    return dladdr(address, &info) != 0 ? info.dli_fbase : nullptr;
+}
+
+std::uintptr_t stack_floor() {
+    pthread_attr_t attributes;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return 0;
+    void* lowest = nullptr;
+    std::size_t size = 0;
+    pthread_attr_getstack(&attributes, &lowest, &size);
+    pthread_attr_destroy(&attributes);
+    // An unlimited stack would let runaway recursion take all memory.
+    const std::size_t usable = std::min(size - size / 8, std::size_t{256} << 20);
+    return reinterpret_cast<std::uintptr_t>(lowest) + size - usable;
+}
+
+}  // namespace
+
+void set_interrupt_owner(const void* address) { owner_base = binary_of(address); }
+
+void watch_interrupts() {
+    // One system call per clock tick, a few milliseconds, keeps single calls cheap.
+    static timespec checked{};
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    if (now.tv_nsec == checked.tv_nsec && now.tv_sec == checked.tv_sec) return;
+    checked = now;
+
+    struct sigaction action{};
+    if (sigaction(SIGINT, nullptr, &action) != 0 || (action.sa_flags & SA_SIGINFO) != 0) return;
+    const Handler current = action.sa_handler;
+    if (current == count_interrupt || current == SIG_DFL || current == SIG_IGN) return;
+    if (current != wrapped_handler && binary_of(reinterpret_cast<void*>(current)) != owner_base) return;
+    wrapped_handler = current;
+    action.sa_handler = count_interrupt;
+    sigaction(SIGINT, &action, nullptr);
+}
+
+bool is_main_thread() {
+    thread_local const bool is_main = gettid() == getpid();
+    return is_main;
+}
+
+bool is_interruptible() { return thread_is_interruptible; }
+
+InterruptScope::InterruptScope(bool interruptible)
+    : outer_(std::exchange(thread_is_interruptible, interruptible)) {}
+
+InterruptScope::~InterruptScope() { thread_is_interruptible = outer_; }
+
+bool is_stack_low() {
+    thread_local const std::uintptr_t floor = stack_floor();
+    return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) < floor;
+}
+
+}  // namespace rabbet

@@ -1,0 +1,211 @@
+// rabbet._core. src/rabbet/_core.pyi documents it.
+#define RABBET_DEFINES_NUMPY_API
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <mutex>
+
+#include "duck/scalar.hpp"
+#include "kernel/process.hpp"
+#include "math/routines.hpp"
+#include "numba/heap.hpp"
+#include "numba/symbols.hpp"
+#include "python/caller.hpp"
+
+namespace rabbet::python {
+
+namespace {
+
+// DuckDB lets go of a kernel on any thread, also while the interpreter shuts down, so the Python objects
+// that own its code wait here until Python asks for them.
+class RetiredCode {
+  public:
+    std::shared_ptr<void> share(nb::object owner) {
+        return {owner.release().ptr(), [this](PyObject* object) {
+                    const std::scoped_lock lock(mutex_);
+                    objects_.push_back(object);
+                }};
+    }
+    void release() {
+        std::vector<PyObject*> objects;
+        {
+            const std::scoped_lock lock(mutex_);
+            objects.swap(objects_);
+        }
+        for (PyObject* object : objects) Py_DECREF(object);
+    }
+
+  private:
+    std::mutex mutex_;
+    std::vector<PyObject*> objects_;
+};
+
+RetiredCode& retired_code() {
+    static auto* retired = new RetiredCode;  // never destroyed: a database may outlive static objects
+    return *retired;
+}
+
+std::span<PyObject* const> items(const nb::tuple& tuple) {
+    return {PySequence_Fast_ITEMS(tuple.ptr()), tuple.size()};
+}
+
+std::uintptr_t address(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
+
+nb::dict by_name(const std::vector<Symbol>& symbols) {
+    nb::dict addresses;
+    for (const Symbol& symbol : symbols) addresses[nb::cast(symbol.name)] = address(symbol.address);
+    return addresses;
+}
+
+// For the one kind of kernel that takes the GIL: one whose body enters Python, as `with objmode` does.
+void report_python_error(Context* context) {
+    const nb::gil_scoped_acquire locked;
+    const nb::python_error error;
+    context->error = {.category = nb::str(error.type().attr("__name__")).c_str(),
+                      .message = nb::str(error.value()).c_str()};
+}
+
+void bind_convention(nb::module_& module) {
+    nb::enum_<Kind> kind(module, "Kind");
+    for (std::size_t i = 0; i < kinds.size(); ++i) kind.value(kinds[i].name.data(), static_cast<Kind>(i));
+    kind.def_prop_ro("width", [](Kind self) { return traits(self).width; });
+    module.def("sql_type", [](nb::handle value_type) { return kernel_type(value_type).sql(); });
+
+    module.def("kernel_symbols", [] { return by_name(kernel_symbols()); });
+    module.def("numba_symbols", [] {
+        std::vector<Symbol> symbols = numba::runtime_symbols();
+        symbols.emplace_back("rabbet_report_python_error", report_python_error);
+        return by_name(symbols);
+    });
+    module.def("heap_symbols", [] { return by_name(numba::heap_symbols()); });
+    module.def("math_routines", [](int lanes) {
+        nb::list routines;
+        for (const math::Routine& routine : math::routines(lanes)) {
+            routines.append(nb::make_tuple(routine.name, routine.arity, address(routine.exact),
+                                           address(routine.single), address(routine.vector)));
+        }
+        return routines;
+    });
+}
+
+// The base of rabbet's function objects. The usual calls never enter the interpreter.
+struct Callable {
+    nb::object owner;
+    Caller* caller = nullptr;
+};
+
+PyObject* call_callable(PyObject* self, PyObject* arguments, PyObject* keywords) try {
+    const Callable callable = nb::inst_ready(self) ? *nb::inst_ptr<Callable>(self) : Callable();
+    if (callable.caller != nullptr && (keywords == nullptr || PyDict_GET_SIZE(keywords) == 0)) {
+        nb::object result = callable.caller->try_call(items(nb::borrow<nb::tuple>(arguments)));
+        if (result) return result.release().ptr();
+    }
+    return PyObject_Call(nb::getattr(self, "_call_slowly").ptr(), arguments, keywords);
+} catch (nb::python_error& error) {
+    error.restore();
+    return nullptr;
+} catch (const std::bad_alloc&) {
+    return PyErr_NoMemory();
+} catch (const std::exception& error) {
+    PyErr_SetString(PyExc_OverflowError, error.what());
+    return nullptr;
+}
+
+void bind_calls(nb::module_& module) {
+    nb::enum_<Role>(module, "Role")
+        .value("data", Role::data)
+        .value("mask", Role::mask)
+        .value("objects", Role::objects)
+        .value("elements", Role::elements);
+
+    nb::class_<Caller>(module, "Caller")
+        .def(
+            "__init__",
+            [](Caller* self, std::string name, const std::vector<std::string>& parameter_names,
+               const std::vector<nb::object>& value_types, std::uintptr_t entry, nb::object code,
+               bool is_volatile, bool may_run_long, nb::object make_exception) {
+                auto kernel = std::make_shared<ScalarKernel>();
+                kernel->name = std::move(name);
+                for (std::size_t i = 0; i < parameter_names.size(); ++i) {
+                    kernel->parameters.push_back(kernel_type(value_types.at(i)));
+                }
+                kernel->result = kernel_type(value_types.at(parameter_names.size()));
+                kernel->entry = reinterpret_cast<ScalarKernel::Entry>(entry);
+                kernel->is_volatile = is_volatile;
+                kernel->may_run_long = may_run_long;
+                kernel->code = retired_code().share(std::move(code));
+                new (self) Caller(std::move(kernel), parameter_names, value_types, std::move(make_exception));
+            },
+            nb::arg("name"), nb::arg("parameter_names"), nb::arg("value_types"), nb::arg("entry"),
+            nb::arg("code"), nb::arg("is_volatile"), nb::arg("may_run_long"), nb::arg("make_exception"))
+        .def("call", [](Caller& self, const nb::tuple& arguments) { return self.call(items(arguments)); })
+        .def("try_call",
+             [](Caller& self, const nb::tuple& arguments) {
+                 nb::object result = self.try_call(items(arguments));
+                 return result ? result : nb::borrow(Py_NotImplemented);
+             })
+        .def("map", [](Caller& self,
+                       const std::vector<std::tuple<std::vector<std::size_t>, Role, nb::object>>& given) {
+            std::vector<Operand> operands;
+            for (const auto& [path, role, array] : given) {
+                if (!PyArray_Check(array.ptr())) throw nb::type_error("an operand must be an array");
+                operands.push_back({path, role, array});
+            }
+            self.map(operands);
+        });
+    module.def("release_retired_code", [] { retired_code().release(); });
+
+    static PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(call_callable)}, {0, nullptr}};
+    nb::class_<Callable>(module, "Callable", nb::type_slots(slots))
+        .def(nb::init<>())
+        .def(
+            "_set_caller", [](Callable& self, Caller* caller) { self = {nb::find(caller), caller}; },
+            nb::arg().none());
+}
+
+duck::Session session_of(nb::handle connection) {
+    return duck::session_of(connection.ptr(), nb::str(connection.type().type().attr("__name__")).c_str());
+}
+
+Overloads overloads_of(const std::vector<const Caller*>& callers) {
+    Overloads overloads;
+    for (const Caller* caller : callers) overloads.push_back(caller->kernel());
+    return overloads;
+}
+
+void bind_duckdb(nb::module_& module) {
+    nb::enum_<duck::Standing>(module, "Standing")
+        .value("not_ours", duck::Standing::not_ours)
+        .value("same_signatures", duck::Standing::same_signatures)
+        .value("other_signatures", duck::Standing::other_signatures);
+    module.def("load_duckdb", [](const std::string& path, std::string_view version) {
+        duck::select_layout(version);
+        duck::load_api(path);
+    });
+    module.def("standing",
+               [](nb::handle connection, const std::string& key, const std::vector<const Caller*>& callers) {
+                   return duck::standing(session_of(connection), key, overloads_of(callers));
+               });
+    module.def("register_scalar", [](nb::handle connection, const std::string& name, const std::string& key,
+                                     const std::vector<const Caller*>& callers) {
+        duck::register_scalar(session_of(connection), name, key, overloads_of(callers));
+    });
+}
+
+}  // namespace
+
+}  // namespace rabbet::python
+
+NB_MODULE(_core, module) {
+    using namespace rabbet::python;
+    if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+    // Functions stay registered until their database closes, which may be after the interpreter's last
+    // cleanup.
+    nb::set_leak_warnings(false);
+    rabbet::set_interrupt_owner(reinterpret_cast<void*>(PyErr_CheckSignals));
+    bind_convention(module);
+    bind_calls(module);
+    bind_duckdb(module);
+}

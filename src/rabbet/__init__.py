@@ -1,0 +1,41 @@
+"""Write a function once; it runs as inlined SIMD code in DuckDB, in Numba and over NumPy arrays.
+
+>>> import duckdb, rabbet as rb
+>>> @rb.udf
+... def double(x: float) -> float:
+...     return 2 * x
+>>> con = duckdb.connect()
+>>> rb.register(con, double)
+>>> con.sql("SELECT double(21)").fetchall()
+[(42.0,)]
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from rabbet.errors import CacheWarning, CompileError
+
+if TYPE_CHECKING:
+    from rabbet.functions.function import Function, udf
+    from rabbet.sql.register import register
+
+__all__ = ["CacheWarning", "CompileError", "Function", "register", "udf"]
+
+# Importing rabbet loads nothing heavy; each name brings in what it needs.
+_HOMES = {
+    "Function": "rabbet.functions.function",
+    "udf": "rabbet.functions.function",
+    "register": "rabbet.sql.register",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'rabbet' has no attribute {name!r}")
+        globals()[name] = value = getattr(import_module(_HOMES[name]), name)
+        return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,91 @@
+"""The C++ core. Addresses are plain integers."""
+
+import enum
+from collections import abc
+from typing import Any
+
+import numpy.typing as npt
+
+from rabbet.functions.types import ValueType
+
+class Kind(enum.Enum):
+    boolean = 0
+    int8 = 1
+    int16 = 2
+    int32 = 3
+    int64 = 4
+    uint8 = 5
+    uint16 = 6
+    uint32 = 7
+    uint64 = 8
+    float32 = 9
+    float64 = 10
+    text = 11
+    bytes = 12
+    date = 13
+    timestamp = 14
+    interval = 15
+    list = 16
+    record = 17
+
+    @property
+    def width(self) -> int:
+        """Bytes per row in a column."""
+
+def sql_type(value_type: ValueType, /) -> str: ...
+def kernel_symbols() -> dict[str, int]: ...
+def numba_symbols() -> dict[str, int]: ...
+def heap_symbols() -> dict[str, int]:
+    """Stand-ins for Numba's allocator."""
+
+def math_routines(lanes: int, /) -> list[tuple[str, int, int, int, int]]:
+    """Each libm function's name and arity, and its exact, single and vector routine (0 for none)."""
+
+class Role(enum.Enum):
+    """What an array holds of its column."""
+
+    data = 0
+    mask = 1
+    objects = 2
+    elements = 3
+
+class Caller:
+    """A scalar kernel. `value_types` are the parameters', then the result's; `code` keeps `entry` loaded."""
+
+    def __init__(
+        self,
+        name: str,
+        parameter_names: abc.Sequence[str],
+        value_types: abc.Sequence[ValueType],
+        entry: int,
+        code: object,
+        is_volatile: bool,
+        may_run_long: bool,
+        make_exception: abc.Callable[[str, str, int], BaseException],
+    ) -> None: ...
+    def call(self, arguments: tuple[object, ...], /) -> Any:
+        """Take each argument as one value."""
+
+    def try_call(self, arguments: tuple[object, ...], /) -> Any:
+        """Call on single values or plain numeric arrays; NotImplemented for other arguments."""
+
+    def map(self, operands: abc.Sequence[tuple[tuple[int, ...], Role, npt.NDArray[Any]]], /) -> None:
+        """Broadcast the operands and fill the result's. A path is a column's index, then its children's."""
+
+def release_retired_code() -> None:
+    """Drop the `code` of kernels that nothing uses any more."""
+
+class Callable:
+    """Tries its caller, if it has one, and then the subclass's `_call_slowly`."""
+
+    def _set_caller(self, caller: Caller | None, /) -> None: ...
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any: ...
+
+class Standing(enum.Enum):
+    not_ours = 0
+    same_signatures = 1
+    other_signatures = 2
+
+def load_duckdb(path: str, version: str, /) -> None: ...
+def standing(connection: object, key: str, callers: abc.Sequence[Caller], /) -> Standing: ...
+def register_scalar(connection: object, name: str, key: str, callers: abc.Sequence[Caller], /) -> None: ...

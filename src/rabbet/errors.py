@@ -1,0 +1,11 @@
+"""rabbet's exceptions and warnings."""
+
+
+class CompileError(TypeError):
+    """A function cannot be compiled. `details` holds the compiler's full report, where there is one."""
+
+    details: str = ""
+
+
+class CacheWarning(UserWarning):
+    """Compiled functions cannot be saved, so each process compiles them again."""

@@ -1,0 +1,1 @@
+"""Scalar functions: from a decorated Python function to a loaded kernel."""

@@ -1,0 +1,77 @@
+"""Type inference for bodies: the rules first, then Numba."""
+
+from typing import Any
+
+import numpy as np
+from numba.core import errors, types
+from numba.core.typing.templates import Signature
+from numba.extending import type_callable
+
+from rabbet.functions.body import floats, integers, text, times, values  # noqa: F401 (they register rules)
+from rabbet.functions.body.rules import NumbaType, Operation, Policy, find_operation, required, rule
+
+
+class RuleSignature(Signature):  # type: ignore[misc]
+    """Takes a rule's answer from typing to lowering."""
+
+    operation: Operation
+
+
+class BodyTyping:
+    """Stands in for Numba's typing context."""
+
+    def __init__(self, context: Any, policy: Policy) -> None:
+        self._context = context
+        self._policy = policy
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        key = _rule_key(function)
+        receiver = [function.this] if isinstance(function, types.BoundFunction) else []
+        given = list(arguments) if key is as_result else [required(argument) for argument in arguments]
+        operation = None if keywords else find_operation(self._policy, key, receiver + given)
+        if operation is not None:
+            signature = RuleSignature(operation.result, tuple(operation.parameters[len(receiver) :]), None)
+            signature.operation = operation
+            return signature
+        if given == list(arguments):
+            return self._context.resolve_function_type(function, arguments, keywords)
+        # Numba does not narrow an Optional after `is None`, and many of its functions refuse one.
+        try:
+            signature = self._context.resolve_function_type(function, arguments, keywords)
+        except errors.TypingError:
+            signature = None
+        return signature or self._context.resolve_function_type(function, tuple(given), keywords)
+
+    def unify_pairs(self, first: NumbaType, second: NumbaType) -> NumbaType:
+        """Numba would make a float of a variable that holds a uint64 and a signed integer."""
+        plain = [types.unliteral(required(each)) for each in (first, second)]
+        if self._policy.is_udf and integers.is_integer(*plain) and types.uint64 in plain:
+            is_optional = isinstance(first, types.Optional) or isinstance(second, types.Optional)
+            return types.Optional(types.uint64) if is_optional else types.uint64
+        return self._context.unify_pairs(first, second)
+
+
+def _rule_key(function: Any) -> object:
+    if isinstance(function, types.NumberClass):
+        time_classes = {types.NPTimedelta: np.timedelta64, types.NPDatetime: np.datetime64}
+        return time_classes.get(type(function.instance_type), function.instance_type)
+    return function if isinstance(function, str) else getattr(function, "typing_key", None)
+
+
+def as_result(value: object) -> None:
+    """Marks, in Numba's IR, a value on its way out of a body."""
+
+
+type_callable(as_result)(lambda context: lambda value: None)
+
+
+@rule(as_result)
+def _convert_result(policy: Policy, source: NumbaType) -> Operation | None:
+    assert policy.result is not None
+    if not source.is_precise():
+        return None
+    target = policy.result.with_optional(source == types.none or isinstance(source, types.Optional))
+    return Operation(values.body_type(target), (source,), values.converter(source, target, "the result"))

@@ -1,0 +1,172 @@
+"""Lowering for bodies: the rules' code, exceptions with messages, Ctrl-C in loops, and bounded recursion."""
+
+import operator
+from typing import Any
+
+from llvmlite import ir as llvm
+from numba.core import analysis, callconv, cgutils, funcdesc, ir, ir_utils, lowering, types
+
+from rabbet._core import Kind
+from rabbet.functions.body import integers, values
+from rabbet.functions.body.inference import RuleSignature
+from rabbet.functions.body.rules import I32, Emitter, NumbaType, Value, required
+from rabbet.functions.machine.exceptions import HAS_MESSAGE
+from rabbet.functions.types import ValueType
+
+_SHORT_LOOP = 1 << 20
+_OPERANDS = {
+    "binop": ("lhs", "rhs"),
+    "inplace_binop": ("lhs", "rhs"),
+    "getitem": ("value", "index"),
+    "static_getitem": ("value", "index_var"),
+}
+
+
+class BodyLower(lowering.Lower):  # type: ignore[misc]
+    def pre_lower(self) -> None:
+        super().pre_lower()
+        loops = analysis.compute_cfg_from_blocks(self.func_ir.blocks).loops().values()
+        self._loop_blocks = {id(self.blocks[label]) for loop in loops for label in loop.body}
+        headers = {loop.header for loop in loops}
+        self._polling_blocks = {
+            id(self.blocks[loop.header]) for loop in loops if self._may_run_long(loop, headers)
+        }
+        self._interrupts_seen: Value = None
+        is_recursive = any(isinstance(each, types.RecursiveCall) for each in self.fndesc.typemap.values())
+        if is_recursive or self._polling_blocks:
+            self._interrupts_seen = cgutils.alloca_once_value(self.builder, self._interrupt_count())
+
+    def pre_block(self, block: Any) -> None:
+        super().pre_block(block)
+        self._emitter = Emitter(
+            self.context, self.builder, self.metadata["policy"], id(block) in self._loop_blocks
+        )
+        if id(block) in self._polling_blocks and self.generator_info is None:
+            self._poll()
+
+    def lower_expr(self, result_type: NumbaType, expression: Any) -> Value:
+        signature = self.fndesc.calltypes.get(expression)
+        if not isinstance(signature, RuleSignature):
+            return super().lower_expr(result_type, expression)
+        operation = signature.operation
+        if expression.op == "call":
+            function = self.typeof(expression.func.name)
+            operands = self.fold_call_args(function, signature, expression.args, expression.vararg, ())
+            if isinstance(function, types.BoundFunction):
+                receiver = self.loadvar(expression.func.name)
+                operands.insert(
+                    0, self.context.cast(self.builder, receiver, function.this, operation.parameters[0])
+                )
+        else:
+            variables = [getattr(expression, name) for name in _OPERANDS.get(expression.op, ("value",))]
+            operands = [self._cast_var(*pair) for pair in zip(variables, operation.parameters, strict=True)]
+        return self._assigned(operation.emit(self._emitter, *operands), operation.result, result_type)
+
+    def lower_assign(self, type_: NumbaType, statement: Any) -> Value:
+        if isinstance(statement.value, ir.Var) and required(type_) == types.uint64:
+            return self._assigned(
+                self.loadvar(statement.value.name), self.typeof(statement.value.name), type_
+            )
+        return super().lower_assign(type_, statement)
+
+    def _assigned(self, value: Value, source: NumbaType, target: NumbaType) -> Value:
+        """A value as its variable's type, which is uint64 where both that and signed integers reach it."""
+        if (
+            self._emitter.policy.is_udf
+            and required(target) == types.uint64
+            and integers.is_integer(required(source))
+        ):
+            wanted = ValueType(Kind.uint64, isinstance(target, types.Optional))
+            return values.converter(source, wanted, "a value for a variable that also holds a uint64")(
+                self._emitter, value
+            )
+        return self.context.cast(self.builder, value, source, target)
+
+    def lower_dynamic_raise(self, statement: Any) -> None:
+        """Raise with one finished message, which a kernel can report without the interpreter."""
+        emitter, text = self._emitter, types.unicode_type
+
+        def constant(value: object) -> tuple[Value, NumbaType]:
+            return self.context.get_constant_generic(self.builder, text, value), text
+
+        def shown(argument: Any, show: Any) -> tuple[Value, NumbaType]:
+            if not isinstance(argument, ir.Var):
+                return constant(show(argument))
+            type_ = types.unliteral(required(self.typeof(argument.name)))
+            return emitter.apply(show, (self._cast_var(argument, type_), type_))
+
+        if len(statement.exc_args) == 1:
+            message = shown(statement.exc_args[0], str)
+        else:
+            message = constant("(")
+            for index, argument in enumerate(statement.exc_args, 1):
+                for part in (
+                    shown(argument, repr),
+                    constant(")" if index == len(statement.exc_args) else ", "),
+                ):
+                    longer = emitter.apply(operator.add, message, part)
+                    emitter.release(text, message[0])
+                    emitter.release(text, part[0])
+                    message = longer
+        self.return_dynamic_exception(statement.exc_class, (message[0],), (text,), loc=ir.Loc(HAS_MESSAGE, 1))
+
+    def _lower_call_RecursiveCall(self, function: Any, expression: Any, signature: Any) -> Value:
+        """Call by name, since all of a cycle ends up in one module; but only while there is stack."""
+        self._emitter.fail_if(
+            self._emitter.test("rabbet_is_stack_low"), RecursionError, "maximum recursion depth exceeded"
+        )
+        arguments = self.fold_call_args(
+            function, signature, expression.args, expression.vararg, expression.kws
+        )
+        callee = function.get_overloads(signature.args)
+        name = (self.context.mangler or funcdesc.default_mangler)(
+            callee.qualname, signature.args, abi_tags=self.fndesc.abi_tags, uid=callee.uid
+        )
+        function_type = self.call_conv.get_function_type(signature.return_type, signature.args)
+        declared = cgutils.get_or_insert_function(self.module, function_type, name)
+        status, result = self.call_conv.call_function(
+            self.builder, declared, signature.return_type, signature.args, arguments
+        )
+        with cgutils.if_unlikely(self.builder, status.is_error):
+            self.call_conv.return_status_propagate(self.builder, status)
+        self._poll()
+        return result
+
+    def _may_run_long(self, loop: Any, headers: set[int]) -> bool:
+        """False for loops that memory or a constant bounds. Polling in them would only prevent SIMD."""
+        steps = list(self.blocks[loop.header].find_exprs("iternext"))
+        if not steps:
+            return True
+        is_innermost = not headers & (loop.body - {loop.header})
+        iterator = self.typeof(steps[0].value.name)
+        if not isinstance(iterator, types.RangeIteratorType):
+            return not is_innermost or isinstance(iterator, types.Generator)
+        source = ir_utils.guard(ir_utils.get_definition, self.func_ir, steps[0].value)
+        call = ir_utils.guard(ir_utils.get_definition, self.func_ir, getattr(source, "value", ""))
+        limits = [self.typeof(argument.name) for argument in getattr(call, "args", ())]
+        if limits and all(
+            isinstance(each, types.IntegerLiteral) and abs(each.literal_value) < _SHORT_LOOP
+            for each in limits
+        ):
+            return not is_innermost and max(abs(each.literal_value) for each in limits) > 64
+        fills = any(
+            isinstance(statement, ir.SetItem) for label in loop.body for statement in self.blocks[label].body
+        )
+        return not (is_innermost and fills)
+
+    def _interrupt_count(self) -> Value:
+        name = "rabbet_interrupt_count"
+        counter = self.module.globals.get(name) or llvm.GlobalVariable(self.module, I32, name)
+        return self.builder.load_atomic(counter, "monotonic", 4)
+
+    def _poll(self) -> None:
+        if self.generator_info is not None:
+            return
+        builder, count = self.builder, self._interrupt_count()
+        with builder.if_then(
+            builder.icmp_signed("!=", count, builder.load(self._interrupts_seen)), likely=False
+        ):
+            builder.store(count, self._interrupts_seen)
+            with builder.if_then(self._emitter.test("rabbet_is_interruptible")):
+                self.call_conv.set_static_user_exc(builder, KeyboardInterrupt)
+                builder.ret(callconv.RETCODE_USEREXC)  # past any `except`

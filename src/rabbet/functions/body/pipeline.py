@@ -1,0 +1,153 @@
+"""rabbet's own Numba pipeline. Functions that Numba compiles for anyone else are untouched by it.
+
+This file and lowering.py subclass Numba's private compiler classes. Checked against Numba 0.67 and 0.68.
+"""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+from types import FunctionType
+from typing import Any
+
+from numba.core import codegen, compiler, ir, ir_utils, registry, typed_passes, untyped_passes
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.dispatcher import Dispatcher
+
+from rabbet.functions.body.rules import Policy
+
+
+class IrLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Links LLVM IR and leaves it as it is: rabbet optimizes it later, with the math in place."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(registry.cpu_target.target_context.codegen(), name)
+
+    def _optimize_functions(self, module: Any) -> None:
+        pass
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def linked_module(self) -> Any:
+        self._ensure_finalized()
+        return self._final_module
+
+
+def dispatcher(
+    function: FunctionType,
+    policy: Policy,
+    options: dict[str, Any] | None = None,
+    local_types: dict[str, Any] | None = None,
+    signatures: Sequence[Any] = (),
+) -> Any:
+    """Like `njit(function)`, but only other code of this pipeline can call it."""
+    options = {
+        "nopython": True,
+        "boundscheck": True,
+        "no_cpython_wrapper": True,
+        "no_cfunc_wrapper": True,
+    } | (options or {})
+    made = _Dispatcher(function, local_types or {}, options, functools.partial(_Pipeline, policy))
+    made.fixed_signatures = list(signatures)
+    return made
+
+
+class _Dispatcher(registry.CPUDispatcher):  # type: ignore[misc]
+    fixed_signatures: list[Any]
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        signatures, self.fixed_signatures = self.fixed_signatures, []
+        for signature in signatures:
+            self.compile(signature)
+        if signatures:
+            self.disable_compile()
+        return super().get_call_template(arguments, keywords)
+
+
+class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
+    def __init__(self, policy: Policy, *arguments: Any) -> None:
+        from rabbet.functions.body.inference import BodyTyping
+
+        super().__init__(*arguments)
+        state = self.state
+        state.metadata["policy"] = policy
+        state.typingctx = BodyTyping(state.typingctx, policy)
+        state.library = IrLibrary("rabbet body")
+        # A dispatcher wants some built-in function to know each compiled signature by.
+        state.targetctx.get_executable = lambda *_: object().__sizeof__
+
+    def define_pipelines(self) -> list[Any]:
+        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_PrepareBody, untyped_passes.MakeFunctionToJitFunction)
+        passes.passes = [
+            (_LowerBody if p is typed_passes.NativeLowering else p, name) for p, name in passes.passes
+        ]
+        passes.finalize()
+        return [passes]
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _LowerBody(typed_passes.BaseNativeLowering):  # type: ignore[misc]
+    _name = "rabbet_lower_body"
+
+    @property
+    def lowering_class(self) -> Any:
+        from rabbet.functions.body.lowering import BodyLower
+
+        return BodyLower
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _PrepareBody(FunctionPass):  # type: ignore[misc]
+    """Brings nested functions under the policy, and converts each returned value on its own."""
+
+    _name = "rabbet_prepare_body"
+
+    def __init__(self) -> None:
+        FunctionPass.__init__(self)
+
+    def run_pass(self, state: Any) -> bool:
+        policy, function = state.metadata["policy"], state.func_ir
+        for block in function.blocks.values():
+            for statement in block.find_insts(ir.Assign):
+                nested = statement.value.value if isinstance(statement.value, ir.Global) else None
+                if isinstance(nested, Dispatcher) and not isinstance(nested, _Dispatcher):
+                    statement.value.value = dispatcher(nested.py_func, replace(policy, result=None))
+            if policy.result is not None and isinstance(block.terminator, ir.Return):
+                _convert_returned(function, block)
+        function._definitions = ir_utils.build_definitions(function.blocks)
+        return True
+
+
+def _convert_returned(function: Any, block: Any) -> None:
+    from rabbet.functions.body.inference import as_result
+
+    returning, location = block.terminator, block.terminator.loc
+    value = returning.value
+    cast = next(
+        (
+            s
+            for s in block.find_insts(ir.Assign)
+            if s.target is value and getattr(s.value, "op", "") == "cast"
+        ),
+        None,
+    )
+    source = None if cast is None else cast.value.value
+    for statement in block.find_insts(ir.Assign):
+        # Numba cannot type the list of `return []`, but an empty tuple converts to any list.
+        if (
+            statement.target is source
+            and source.is_temp
+            and getattr(statement.value, "op", "") == "build_list"
+        ):
+            statement.value = ir.Expr.build_tuple(statement.value.items, location)
+    callee, converted = (block.scope.make_temp(location) for _ in range(2))
+    block.insert_before_terminator(ir.Assign(ir.Global("as_result", as_result, location), callee, location))
+    block.insert_before_terminator(
+        ir.Assign(ir.Expr.call(callee, [value], (), location), converted, location)
+    )
+    returning.value = block.scope.make_temp(location)
+    block.insert_before_terminator(ir.Assign(ir.Expr.cast(converted, location), returning.value, location))

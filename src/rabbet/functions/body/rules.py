@@ -1,0 +1,143 @@
+"""Rules: operations that mean something else in a body than in plain Numba, or have quicker code.
+
+A rule is asked before Numba's own typing, and only for code that rabbet compiles. It gets the policy and the
+argument types, with literals kept and Optional removed, and answers with an Operation, or None to pass.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+
+from rabbet.functions.types import ValueType
+
+NumbaType = Any
+Value = Any
+
+I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
+DOUBLE = ir.DoubleType()
+POINTER = I8.as_pointer()
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The default is that of a plain `@njit` callee, which keeps Numba's arithmetic."""
+
+    is_udf: bool = False
+    wrapping: bool = False
+    exact_math: bool = False
+    result: ValueType | None = None  # what each `return` converts to
+
+
+@dataclass
+class Emitter:
+    """Writes instructions into a function of Numba's calling convention."""
+
+    context: Any
+    builder: Any
+    policy: Policy
+    is_in_loop: bool = False
+
+    def fail_if(self, condition: Value, exception: type[BaseException], message: str) -> None:
+        with self.builder.if_then(condition, likely=False):
+            self.context.call_conv.return_user_exc(self.builder, exception, (message,))
+
+    def call(self, name: str, result: Any, *arguments: Value) -> Value:
+        """Call a C function or an LLVM intrinsic. Pointers pass untyped, and C's bool is I8."""
+        passed = [
+            self.builder.bitcast(a, POINTER) if isinstance(a.type, ir.PointerType) else a for a in arguments
+        ]
+        function_type = ir.FunctionType(result, [argument.type for argument in passed])
+        return self.builder.call(
+            cgutils.get_or_insert_function(self.builder.module, function_type, name), passed
+        )
+
+    def test(self, name: str, *arguments: Value) -> Value:
+        """Call a C function that returns bool."""
+        return self.builder.trunc(self.call(name, I8, *arguments), I1)
+
+    def allocator(self) -> Value:
+        """The `Allocate` of cpp/numba/layout.hpp, for C++ that makes objects on this code's behalf."""
+        function_type = ir.FunctionType(POINTER, [I64])
+        return cgutils.get_or_insert_function(self.builder.module, function_type, "NRT_MemInfo_alloc")
+
+    def retain(self, type_: NumbaType, value: Value) -> Value:
+        self.context.nrt.incref(self.builder, type_, value)
+        return value
+
+    def release(self, type_: NumbaType, value: Value) -> None:
+        self.context.nrt.decref(self.builder, type_, value)
+
+    def choose(self, condition: Value, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+        """The value of one of two branches."""
+        ends = []
+        with self.builder.if_else(condition) as branches:
+            for branch, emit in zip(branches, (then, otherwise), strict=True):
+                with branch:
+                    ends.append((emit(), self.builder.block))
+        merged = self.builder.phi(ends[0][0].type)
+        for value, block in ends:
+            merged.add_incoming(value, block)
+        return merged
+
+    def apply(self, function: Any, *arguments: tuple[Value, NumbaType]) -> tuple[Value, NumbaType]:
+        """Emit `function(*arguments)` as the body would, by a rule or else by Numba. The result is owned."""
+        given = [type_ for _, type_ in arguments]
+        operation = find_operation(self.policy, function, given)
+        if operation is None:
+            function_type = self.context.typing_context.resolve_value_type(function)
+            signature = self.context.typing_context.resolve_function_type(function_type, given, {})
+            lowered = self.context.get_function(function_type, signature)
+            operation = Operation(signature.return_type, signature.args, lambda e, *v: lowered(e.builder, v))
+        values = [
+            self.context.cast(self.builder, value, type_, wanted)
+            for (value, type_), wanted in zip(arguments, operation.parameters, strict=True)
+        ]
+        return operation.emit(self, *values), operation.result
+
+
+@dataclass(frozen=True)
+class Operation:
+    """`emit(emitter, *values)` borrows values of the `parameters` types, and returns an owned `result`."""
+
+    result: NumbaType
+    parameters: Sequence[NumbaType]
+    emit: Callable[..., Value]
+
+
+Rule = Callable[..., Operation | None]
+_rules: dict[object, list[tuple[Rule, range, bool]]] = defaultdict(list)
+
+
+def rule(*keys: object, udf_only: bool = False) -> Callable[[Rule], Rule]:
+    """Register a rule for some functions, operators or methods.
+
+    A method's key is Numba's, such as `(types.UnicodeType, "lower")`, and its receiver is the first argument.
+    A rule is asked only about calls without keywords, and with a number of arguments that it takes.
+    """
+
+    def register(function: Rule) -> Rule:
+        code = function.__code__
+        most = code.co_argcount - 1
+        counts = range(most - len(function.__defaults__ or ()), (1000 if code.co_flags & 4 else most) + 1)
+        for key in keys:
+            _rules[key].append((function, counts, udf_only))
+        return function
+
+    return register
+
+
+def find_operation(policy: Policy, key: object, arguments: Sequence[NumbaType]) -> Operation | None:
+    for function, counts, udf_only in _rules.get(key, ()):
+        if len(arguments) in counts and (policy.is_udf or not udf_only):
+            operation = function(policy, *arguments)
+            if operation is not None:
+                return operation
+    return None
+
+
+def required(type_: NumbaType) -> NumbaType:
+    return type_.type if isinstance(type_, types.Optional) else type_

@@ -1,0 +1,59 @@
+"""Loads machine code into this process, such that it can be unloaded again."""
+
+import functools
+import itertools
+from typing import Any
+
+import llvmlite.binding as llvm
+from numba.core import environment, registry
+
+from rabbet import _core
+from rabbet.functions.machine import libm, target
+from rabbet.functions.machine.artifact import ENTRY, Artifact
+from rabbet.functions.machine.row import ENVIRONMENT_SYMBOL
+
+_numbers = itertools.count()
+_shared_environment = environment.Environment({})
+
+
+@functools.cache
+def publish_symbols() -> None:
+    """Make rabbet's runtime known to all code that LLVM loads, Numba's too."""
+    symbols = _core.kernel_symbols() | _core.numba_symbols() | libm.symbols()
+    for name, address in (symbols | {ENVIRONMENT_SYMBOL: id(_shared_environment)}).items():
+        llvm.add_symbol(name, address)
+
+
+@functools.cache
+def _jit() -> Any:
+    jit = llvm.create_lljit_compiler(target.machine(), use_jit_link=True, suppress_errors=True)
+    jit._owned = True  # never disposed: DuckDB's threads may be in a kernel while the interpreter exits
+    return jit
+
+
+def load(artifact: Artifact) -> tuple[int, object]:
+    """The kernel's address, and the object that keeps it loaded. Needs Numba's compiler lock."""
+    publish_symbols()
+    _core.release_retired_code()
+    own = _core.heap_symbols() if artifact.uses_own_heap else {}
+    library = llvm.JITLibraryBuilder().add_object_img(artifact.object_code).add_current_process()
+    for name in artifact.imports:
+        if address := own.get(name) or _address_of(name):
+            library.import_symbol(name, address)
+    code = library.export_symbol(ENTRY).link(_jit(), f"rabbet {next(_numbers)}")
+    return code[ENTRY], code
+
+
+def _address_of(name: str) -> int | None:
+    address: int | None = llvm.address_of_symbol(name)
+    if address is None:
+        # Numba publishes part of its runtime only when it first compiles.
+        context = registry.cpu_target.target_context
+        context.refresh()
+        address = llvm.address_of_symbol(name) or context.codegen()._engine.get_global_value_address(name)
+    return address
+
+
+def publish_for_cached_caller() -> None:
+    """Numba stores this by name with an `@njit(cache=True)` caller, and runs it before loading that."""
+    publish_symbols()

@@ -1,0 +1,110 @@
+"""The function for one row: a body with everything that it calls, as one self-contained module.
+
+Kernels and `@njit` callers both inline this very module, which is why they agree to the bit.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import llvmlite.binding as llvm
+from numba.core import environment
+
+from rabbet.functions.machine import ir_text, libm, target
+
+ENVIRONMENT_SYMBOL = "rabbet_environment"
+_ENVIRONMENT_PREFIX = "_ZN08NumbaEnv"
+_MOST_INLINED_INSTRUCTIONS = 20_000
+
+
+@dataclass(frozen=True)
+class Row:
+    module: Any
+    name: str
+    has_no_effects: bool
+    may_write_arrays: bool  # an argument's elements are not safe from it
+    is_portable: bool
+    borrowed: tuple[object, ...]
+
+
+def finish(module: Any, name: str, is_exact: bool) -> Row:
+    """`module` is fresh from Numba, and defines the function `name`."""
+    module = ir_text.without_fast_math(module)
+    libm.redirect(module, is_exact)
+    environments = _bind_environments(module)
+    internalize(module, name)
+    target.drop_unused(module)
+    holds_addresses = any(
+        variable.name.startswith("numba.dynamic.globals") for variable in module.global_variables
+    )
+    target.optimize(module, is_final=False)
+
+    function = module.get_function(name)
+    has_no_effects = ir_text.has_no_effects(function)
+    if has_no_effects:
+        _inline_everything(module, function)
+    return Row(
+        module,
+        name,
+        has_no_effects,
+        may_write_arrays=any(_may_write_array(argument) for argument in function.arguments),
+        is_portable=not environments and not holds_addresses,
+        borrowed=environments,
+    )
+
+
+def internalize(module: Any, entry: str) -> None:
+    """Numba's pruning of reference counts goes by the names of its NRT functions, so those stay."""
+    for value in (*module.functions, *module.global_variables):
+        if value.name == entry:
+            value.linkage = llvm.Linkage.external
+        elif not value.is_declaration and not value.name.startswith(("llvm.", "NRT_", libm.VARIANT_PREFIX)):
+            if value.linkage != llvm.Linkage.available_externally:
+                value.linkage = llvm.Linkage.internal
+
+
+def _bind_environments(module: Any) -> tuple[object, ...]:
+    """Gives each function the Environment that it needs to make Python objects, as `print` does.
+
+    Returns those that hold constants. For the others any Environment will do, in any process.
+    """
+    lines, needed = [f"@{ENVIRONMENT_SYMBOL} = external global i8"], []
+    for variable in module.global_variables:
+        if variable.name.startswith(_ENVIRONMENT_PREFIX) and variable.linkage == llvm.Linkage.common:
+            own = environment.lookup_environment(variable.name)
+            address = f"@{ENVIRONMENT_SYMBOL}"
+            if own is not None and own.consts:
+                needed.append(own)
+                address = f"inttoptr (i64 {id(own)} to ptr)"
+            variable.name = f"rabbet.environment.{len(lines)}"
+            lines.append(f"@{variable.name} = constant ptr {address}")
+    module.link_in(ir_text.parse("\n".join(lines)))
+    return tuple(needed)
+
+
+def _may_write_array(argument: Any) -> bool:
+    """Numba lets `sort` and others change a read-only array, so this asks LLVM. Member 4 is an array's data."""
+    is_array_data = argument.type.is_pointer and re.fullmatch(r"arg\..*\.4", argument.name) is not None
+    return is_array_data and not {b"readonly", b"readnone"} & set(argument.attributes)
+
+
+def _inline_everything(module: Any, entry: Any) -> None:
+    """A call in the loop would keep it scalar."""
+    functions = {each.name: each for each in module.functions if each.linkage == llvm.Linkage.internal}
+    sizes: dict[str, int] = {}
+
+    def inlined_size(function: Any) -> int:
+        if function.name not in sizes:
+            sizes[function.name] = _MOST_INLINED_INSTRUCTIONS  # while in progress: recursion
+            instructions = [instruction for block in function.blocks for instruction in block.instructions]
+            callees = [list(each.operands)[-1].name for each in instructions if each.opcode == "call"]
+            sizes[function.name] = len(instructions) + sum(
+                inlined_size(functions[c]) for c in callees if c in functions
+            )
+        return sizes[function.name]
+
+    entry.add_function_attribute("alwaysinline")
+    if functions and inlined_size(entry) < _MOST_INLINED_INSTRUCTIONS:
+        for name, function in functions.items():
+            if name in sizes and b"noinline" not in b" ".join(function.attributes):
+                function.add_function_attribute("alwaysinline")

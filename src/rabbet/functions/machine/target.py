@@ -1,0 +1,55 @@
+"""The processor that code is made for. It is Numba's, so NUMBA_CPU_NAME and NUMBA_CPU_FEATURES apply."""
+
+import functools
+from typing import Any
+
+import llvmlite.binding as llvm
+from numba.core import registry
+
+
+@functools.cache
+def identity() -> tuple[str, str, str]:
+    """The triple, the CPU's name and its features."""
+    triple, name, features = registry.cpu_target.target_context.codegen().magic_tuple()
+    return triple, name, features
+
+
+@functools.cache
+def lanes() -> int:
+    """How many doubles the vector math takes at once; 1 where there is none."""
+    features = set(identity()[2].split(","))
+    if {"+avx512f", "+avx512dq"} <= features:
+        return 8
+    return 4 if {"+avx2", "+fma"} <= features else 1
+
+
+@functools.cache
+def machine() -> Any:
+    triple, name, features = identity()
+    return llvm.Target.from_triple(triple).create_target_machine(
+        cpu=name, features=features, opt=3, reloc="pic", codemodel="small"
+    )
+
+
+def optimize(module: Any, *, is_final: bool) -> None:
+    """Before the final run loops keep their shape, so that the vectorizer sees them as they were written."""
+    options = llvm.create_pipeline_tuning_options(3 if is_final else 2)
+    options.loop_vectorization = options.loop_unrolling = options.loop_interleaving = is_final
+    options.slp_vectorization = False
+    with llvm.create_pass_builder(machine(), options) as builder, builder.getModulePassManager() as passes:
+        if is_final:  # the vectorizer calls wrappers of the math routines
+            passes.add_always_inliner_pass()
+            passes.add_instruction_combine_pass()
+        else:
+            passes.add_refprune_pass()
+        passes.run(module, builder)
+
+
+def drop_unused(module: Any) -> None:
+    options = llvm.create_pipeline_tuning_options(0)
+    with (
+        llvm.create_pass_builder(machine(), options) as builder,
+        llvm.create_new_module_pass_manager() as passes,
+    ):
+        passes.add_global_dead_code_eliminate_pass()
+        passes.run(module, builder)
