@@ -1,0 +1,59 @@
+import os
+import subprocess
+import sys
+import textwrap
+
+import duckdb
+import pytest
+from hypothesis import settings
+
+import rabbet as rb
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RABBET_CACHE_DIR", str(tmp_path_factory.mktemp("kernels")))
+        patch.delenv("RABBET_CACHE", raising=False)
+        yield
+
+
+@pytest.fixture
+def con():
+    with duckdb.connect() as connection:
+        yield connection
+
+
+@pytest.fixture
+def ask(con):
+    """ask(sql, *functions) registers the functions and returns the query's first column."""
+
+    def run(sql, *functions, parameters=None):
+        rb.register(con, *functions)
+        return [row[0] for row in con.execute(sql, parameters).fetchall()]
+
+    return run
+
+
+@pytest.fixture
+def script(tmp_path):
+    """script(source, **environment) runs a program in a process of its own and returns what it prints."""
+
+    def run(source, **environment):
+        path = tmp_path / "program.py"
+        path.write_text("import duckdb, numpy as np, rabbet as rb\n" + textwrap.dedent(source))
+        done = subprocess.run(
+            [sys.executable, "-X", "faulthandler", path],
+            env=os.environ | {"MALLOC_PERTURB_": "165"} | environment,
+            capture_output=True,
+            text=True,
+            timeout=120,
+            check=False,
+        )
+        assert (done.returncode, done.stderr) == (0, "")
+        return done.stdout.strip()
+
+    return run
