@@ -45,17 +45,22 @@ class Definition:
             )
         self.declaration = declaration
         self.snapshot = Snapshot(declaration, lambda callee: Definition(callee, (*callers, declaration)))
+        self._loaded: dict[tuple[Signature, int], Overload] = {}
+        self._full_overloads: tuple[Overload, ...] = ()
 
     def is_same_as(self, other: "Definition") -> bool:
         return self.snapshot.is_complete and self.snapshot.digest == other.snapshot.digest
 
-    @functools.cached_property
+    # No cached_property here: Python 3.11's holds a lock, which could deadlock with Numba's.
+    @property
     def full_overloads(self) -> tuple[Overload, ...]:
         """One for each of the declaration's signatures."""
-        arity = len(self.declaration.parameter_names)
-        return tuple(self._overload(signature, arity) for signature in self.declaration.signatures)
+        if not self._full_overloads:
+            arity = len(self.declaration.parameter_names)
+            self._full_overloads = tuple(self._overload(each, arity) for each in self.declaration.signatures)
+        return self._full_overloads
 
-    @functools.cached_property
+    @property
     def overloads(self) -> tuple[Overload, ...]:
         """Those, and the shorter ones that leave out parameters with defaults."""
         overloads = list(self.full_overloads)
@@ -67,17 +72,22 @@ class Definition:
             overloads += [self._overload(signature, shorter) for signature in firsts.values()]
         return tuple(overloads)
 
-    @functools.cached_property
+    @property
     def _numba_type_(self) -> Any:
         from rabbet.functions.jitted import FunctionType
 
         return FunctionType(self)
 
     def _overload(self, signature: Signature, arity: int) -> Overload:
-        declaration = self.declaration
         with global_compiler_lock:
-            artifact = self._artifact(signature, arity)
-            entry, code = loader.load(artifact)
+            if (signature, arity) not in self._loaded:
+                self._loaded[signature, arity] = self._load(signature, arity)
+            return self._loaded[signature, arity]
+
+    def _load(self, signature: Signature, arity: int) -> Overload:
+        declaration = self.declaration
+        artifact = self._artifact(signature, arity)
+        entry, code = loader.load(artifact)
         names = declaration.parameter_names[:arity]
         signature = Signature(
             signature.parameters[:arity], signature.result.with_optional(artifact.gives_null)

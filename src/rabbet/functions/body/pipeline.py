@@ -15,6 +15,18 @@ from numba.core.dispatcher import Dispatcher
 
 from rabbet.functions.body.rules import Policy
 
+# Numba would otherwise take some of these from whichever function it is compiling at the time.
+_OPTIONS = {
+    "nopython": True,
+    "boundscheck": True,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "fastmath": False,
+    "forceinline": False,
+    "debug": False,
+    "_nrt": True,
+}
+
 
 class IrLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
     """Links LLVM IR and leaves it as it is: rabbet optimizes it later, with the math in place."""
@@ -44,12 +56,7 @@ def dispatcher(
     signatures: Sequence[Any] = (),
 ) -> Any:
     """Like `njit(function)`, but only other code of this pipeline can call it."""
-    options = {
-        "nopython": True,
-        "boundscheck": True,
-        "no_cpython_wrapper": True,
-        "no_cfunc_wrapper": True,
-    } | (options or {})
+    options = _OPTIONS | (options or {})
     made = _Dispatcher(function, local_types or {}, options, functools.partial(_Pipeline, policy))
     made.fixed_signatures = list(signatures)
     return made

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from llvmlite import ir
-from numba.core import callconv, cgutils, types
+from numba.core import callconv, cgutils, imputils, types, typing
 
 from rabbet.functions.body import values
 from rabbet.functions.body.rules import I1, I32, I64, POINTER, Emitter, Policy, Value
@@ -43,7 +43,8 @@ def call_row(emitter: Emitter, name: str, signature: Signature, arguments: Seque
         emitter.release(type_, argument)
     with cgutils.if_unlikely(builder, status.is_error):
         context.call_conv.return_status_propagate(builder, status)
-    return result
+    returning = typing.signature(values.body_type(signature.result))
+    return imputils.fix_returning_optional(context, builder, returning, status, result)
 
 
 class Loops:
