@@ -106,10 +106,6 @@ void release(void* memory) {
     if (memory != nullptr) Block::of(memory)->heap->release(Block::of(memory));
 }
 
-// For compiled code from elsewhere, which releases an object through Numba's own runtime.
-constexpr ExternalAllocator foreign_release{nullptr, nullptr, [](void* memory, void*) { release(memory); },
-                                            nullptr};
-
 MemInfo* new_object(std::size_t size) {
     if (size > SIZE_MAX / 2) return nullptr;
     auto* object = static_cast<MemInfo*>(thread_heap.allocate(sizeof(MemInfo) + size, true));
@@ -177,6 +173,9 @@ void destroy_object(MemInfo* object) {
 }
 
 }  // namespace
+
+const ExternalAllocator foreign_release{nullptr, nullptr, [](void* memory, void*) { release(memory); },
+                                        nullptr};
 
 std::vector<Symbol> heap_symbols() {
     return {

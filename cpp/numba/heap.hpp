@@ -6,11 +6,18 @@
 #include <vector>
 
 #include "kernel/symbols.hpp"
+#include "numba/layout.hpp"
 
 namespace rabbet::numba {
 
 // Replacements for Numba's NRT_* functions, under their names. Code must use all of them or none.
 std::vector<Symbol> heap_symbols();
+
+// For compiled code from elsewhere, which releases an object through Numba's own runtime.
+extern const ExternalAllocator foreign_release;
+
+// Whether the object is one of this allocator's, which no other thread sees.
+inline bool is_on_heap(const MemInfo& object) { return object.allocator == &foreign_release; }
 
 // Destroys every object that is still alive on this thread.
 void sweep_heap() noexcept;
