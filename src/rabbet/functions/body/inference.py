@@ -1,14 +1,25 @@
 """Type inference for bodies: the rules first, then Numba."""
 
+import functools
+import inspect
 from typing import Any
 
 import numpy as np
 from numba.core import errors, types
-from numba.core.typing.templates import Signature
+from numba.core.typing.templates import AbstractTemplate, Signature
 from numba.extending import type_callable
 
 from rabbet.functions.body import floats, integers, text, times, values  # noqa: F401 (they register rules)
-from rabbet.functions.body.rules import NumbaType, Operation, Policy, find_operation, required, rule
+from rabbet.functions.body.rules import (
+    NumbaType,
+    Operation,
+    Policy,
+    find_operation,
+    has_rule,
+    keywords_of,
+    required,
+    rule,
+)
 
 
 class RuleSignature(Signature):  # type: ignore[misc]
@@ -27,15 +38,26 @@ class BodyTyping:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._context, name)
 
+    def resolve_getattr(self, owner: NumbaType, name: str) -> NumbaType:
+        """A method that has a rule is that rule's alone, whether or not Numba has one."""
+        plain = types.unliteral(required(owner))
+        if has_rule((type(plain), name)):
+            return types.BoundFunction(_method_template((type(plain), name)), plain)
+        return self._context.resolve_getattr(owner, name)
+
     def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
         key = _rule_key(function)
         receiver = [function.this] if isinstance(function, types.BoundFunction) else []
-        given = list(arguments) if key is as_result else [required(argument) for argument in arguments]
-        operation = None if keywords else find_operation(self._policy, key, receiver + given)
-        if operation is not None:
-            signature = RuleSignature(operation.result, tuple(operation.parameters[len(receiver) :]), None)
-            signature.operation = operation
-            return signature
+        names = _names_reached(keywords_of(key), len(arguments), keywords)
+        if names or not keywords:
+            ordered = [*arguments, *(keywords.get(name, types.none) for name in names[len(arguments) :])]
+            operation = find_operation(self._policy, key, receiver + ordered)
+            if operation is not None:
+                parameters = tuple(operation.parameters[len(receiver) :])
+                signature = RuleSignature(operation.result, parameters, None, _python_signature(names))
+                signature.operation = operation
+                return signature
+        given = [required(argument) for argument in arguments]
         if given == list(arguments):
             return self._context.resolve_function_type(function, arguments, keywords)
         # Numba does not narrow an Optional after `is None`, and many of its functions refuse one.
@@ -54,6 +76,26 @@ class BodyTyping:
         return self._context.unify_pairs(first, second)
 
 
+@functools.cache
+def _method_template(key: object) -> type:
+    return type("RuleMethod", (AbstractTemplate,), {"key": key, "generic": lambda *_: None})
+
+
+def _names_reached(names: tuple[str, ...], positional: int, keywords: Any) -> tuple[str, ...]:
+    """The parameters up to the last that a call names; none if it names one that is not left to fill."""
+    if not keywords or not set(keywords) <= set(names[positional:]):
+        return ()
+    return names[: 1 + max(map(names.index, keywords))]
+
+
+def _python_signature(names: tuple[str, ...]) -> inspect.Signature | None:
+    """Lowering puts keywords in their places by this."""
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    return (
+        inspect.Signature([inspect.Parameter(name, kind, default=None) for name in names]) if names else None
+    )
+
+
 def _rule_key(function: Any) -> object:
     if isinstance(function, types.NumberClass):
         time_classes = {types.NPTimedelta: np.timedelta64, types.NPDatetime: np.datetime64}
@@ -68,7 +110,7 @@ def as_result(value: object) -> None:
 type_callable(as_result)(lambda context: lambda value: None)
 
 
-@rule(as_result)
+@rule(as_result, sees_optional=True)
 def _convert_result(policy: Policy, source: NumbaType) -> Operation | None:
     assert policy.result is not None
     if not source.is_precise():

@@ -51,7 +51,9 @@ class BodyLower(lowering.Lower):  # type: ignore[misc]
         operation = signature.operation
         if expression.op == "call":
             function = self.typeof(expression.func.name)
-            operands = self.fold_call_args(function, signature, expression.args, expression.vararg, ())
+            operands = list(
+                self.fold_call_args(function, signature, expression.args, expression.vararg, expression.kws)
+            )
             if isinstance(function, types.BoundFunction):
                 receiver = self.loadvar(expression.func.name)
                 operands.insert(

@@ -109,14 +109,19 @@ class Operation:
 
 
 Rule = Callable[..., Operation | None]
-_rules: dict[object, list[tuple[Rule, range, bool]]] = defaultdict(list)
+_rules: dict[object, list[tuple[Rule, range, bool, bool]]] = defaultdict(list)
+_keywords: dict[object, tuple[str, ...]] = {}
 
 
-def rule(*keys: object, udf_only: bool = False) -> Callable[[Rule], Rule]:
+def rule(
+    *keys: object, udf_only: bool = False, sees_optional: bool = False, keywords: tuple[str, ...] = ()
+) -> Callable[[Rule], Rule]:
     """Register a rule for some functions, operators or methods.
 
     A method's key is Numba's, such as `(types.UnicodeType, "lower")`, and its receiver is the first argument.
-    A rule is asked only about calls without keywords, and with a number of arguments that it takes.
+    A rule is asked only about calls with a number of arguments that it takes. `keywords` names the parameters
+    after the receiver, where calls may use names; one that a call skips is None. With `sees_optional`, the
+    rule gets Optional types as they are.
     """
 
     def register(function: Rule) -> Rule:
@@ -124,19 +129,29 @@ def rule(*keys: object, udf_only: bool = False) -> Callable[[Rule], Rule]:
         most = code.co_argcount - 1
         counts = range(most - len(function.__defaults__ or ()), (1000 if code.co_flags & 4 else most) + 1)
         for key in keys:
-            _rules[key].append((function, counts, udf_only))
+            _rules[key].append((function, counts, udf_only, sees_optional))
+            if keywords:
+                _keywords[key] = keywords
         return function
 
     return register
 
 
 def find_operation(policy: Policy, key: object, arguments: Sequence[NumbaType]) -> Operation | None:
-    for function, counts, udf_only in _rules.get(key, ()):
+    for function, counts, udf_only, sees_optional in _rules.get(key, ()):
         if len(arguments) in counts and (policy.is_udf or not udf_only):
-            operation = function(policy, *arguments)
+            operation = function(policy, *(arguments if sees_optional else map(required, arguments)))
             if operation is not None:
                 return operation
     return None
+
+
+def has_rule(key: object) -> bool:
+    return key in _rules
+
+
+def keywords_of(key: object) -> tuple[str, ...]:
+    return _keywords.get(key, ())
 
 
 def required(type_: NumbaType) -> NumbaType:
