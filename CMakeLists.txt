@@ -24,6 +24,13 @@ rabbet_library(duck rabbet_kernel)
 rabbet_library(numba rabbet_kernel)
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+# The Unicode tables are those of the Python that the package is built for.
+add_custom_command(
+  OUTPUT characters.cpp
+  COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/cpp/numba/characters.py characters.cpp
+  DEPENDS cpp/numba/characters.py)
+target_sources(rabbet_numba PRIVATE characters.cpp)
+
 find_package(nanobind CONFIG REQUIRED)
 file(GLOB python_sources CONFIGURE_DEPENDS cpp/python/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${python_sources})
