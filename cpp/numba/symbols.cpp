@@ -5,6 +5,7 @@
 
 #include "kernel/context.hpp"
 #include "numba/heap.hpp"
+#include "numba/operations.hpp"
 #include "numba/utf8.hpp"
 
 namespace rabbet::numba {
@@ -53,12 +54,17 @@ TextStatus write_str(Column* column, std::int64_t row, const Unicode* text) noex
 }  // namespace
 
 std::vector<Symbol> runtime_symbols() {
-    return {
+    std::vector<Symbol> symbols{
         {"rabbet_report_exception", report_exception},
         {"rabbet_read_str", read_str},
         {"rabbet_write_str", write_str},
         {"rabbet_sweep_heap", sweep_heap},
     };
+    for (const auto& more : {building_symbols(), cutting_symbols(), display_symbols(), letter_symbols(),
+                             parsing_symbols(), search_symbols()}) {
+        symbols.insert(symbols.end(), more.begin(), more.end());
+    }
+    return symbols;
 }
 
 }  // namespace rabbet::numba

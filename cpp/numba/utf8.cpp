@@ -1,6 +1,7 @@
 #include "numba/utf8.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <exception>
@@ -29,11 +30,12 @@ bool is_ascii(std::string_view bytes) {
     return (seen & 0x8080808080808080) == 0;
 }
 
-// Writes one code point for each byte that is not a continuation, or returns false.
-template <class Point>
-bool decode(std::span<const std::uint8_t> bytes, Point* target) {
+// Calls `put` with one code point for each byte that is not a continuation, or stops and returns false.
+template <class Put>
+bool decode(std::string_view bytes, Put put) {
+    constexpr Point least_of_size[] = {0, 0, 0x80, 0x800, 0x10000};
     for (std::size_t i = 0; i < bytes.size();) {
-        std::uint32_t point = bytes[i++];
+        Point point = static_cast<std::uint8_t>(bytes[i++]);
         if (point >= 0x80) {
             const int size = std::countl_one(static_cast<std::uint8_t>(point));
             if (size < 2 || size > 4) return false;
@@ -42,23 +44,30 @@ bool decode(std::span<const std::uint8_t> bytes, Point* target) {
                 if (i == bytes.size() || !is_continuation(bytes[i])) return false;
                 point = (point << 6) | (bytes[i++] & 0x3FU);
             }
-            if (point > 0x10FFFF) return false;
+            if (point < least_of_size[size] || point > 0x10FFFF || is_surrogate(point)) return false;
         }
-        *target++ = static_cast<Point>(point);
+        put(point);
     }
     return true;
 }
 
-template <class Point>
-std::size_t encoded_size(std::span<const Point> points) {
+template <class Unit>
+bool decode_into(std::string_view bytes, void* target) {
+    return decode(bytes, [next = static_cast<Unit*>(target)](Point point) mutable {
+        *next++ = static_cast<Unit>(point);
+    });
+}
+
+template <class Unit>
+std::size_t encoded_size(std::span<const Unit> points) {
     std::size_t size = points.size();
     for (const std::uint32_t point : points) size += (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
     return size;
 }
 
 // Returns false if it had to replace a surrogate.
-template <class Point>
-bool encode(std::span<const Point> points, char* target) {
+template <class Unit>
+bool encode(std::span<const Unit> points, char* target) {
     bool is_exact = true;
     for (std::uint32_t point : points) {
         if (point < 0x80) {
@@ -82,22 +91,15 @@ TextStatus decode_utf8(std::string_view bytes, Unicode& text, Allocate allocate)
     text = {bytes.data(), static_cast<std::int64_t>(bytes.size()), 1, 1, -1, nullptr, nullptr};
     if (is_ascii(bytes)) return TextStatus::ok;
 
-    const std::span source(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
     std::uint8_t largest = 0;
-    std::size_t length = 0;
-    for (const std::uint8_t byte : source) {
-        largest = std::max(largest, byte);
-        length += is_continuation(byte) ? 0 : 1;
-    }
-    // The least width, as in CPython: equal strings must hash alike.
-    const int width = largest >= 0xF0 ? 4 : largest >= 0xC4 ? 2 : 1;
+    for (const std::uint8_t byte : bytes) largest = std::max(largest, byte);
+    const Index length = std::ssize(bytes) - std::ranges::count_if(bytes, is_continuation);
+    const int width = 1 << ((largest >= 0xC4) + (largest >= 0xF0));
     MemInfo* owner = allocate(length * width);
     if (owner == nullptr) return TextStatus::no_memory;
-    text = {owner->data, static_cast<std::int64_t>(length), width, 0, -1, owner, nullptr};
-    const bool is_valid = width == 1   ? decode(source, static_cast<std::uint8_t*>(owner->data))
-                          : width == 2 ? decode(source, static_cast<std::uint16_t*>(owner->data))
-                                       : decode(source, static_cast<std::uint32_t*>(owner->data));
-    return is_valid ? TextStatus::ok : TextStatus::malformed;
+    text = {owner->data, length, width, 0, -1, owner, nullptr};
+    constexpr std::array decoders{decode_into<std::uint8_t>, decode_into<std::uint16_t>, decode_into<Point>};
+    return decoders[width / 2](bytes, owner->data) ? TextStatus::ok : TextStatus::malformed;
 }
 
 TextStatus write_utf8(const Unicode& text, Output& column, std::int64_t row) noexcept {
@@ -127,6 +129,31 @@ std::string to_utf8(const Unicode& text) {
         encode(points, bytes.data());
         return bytes;
     });
+}
+
+std::optional<Unicode> encode_text(Allocate allocate, const Unicode& text) {
+    if (text.width == 1 && is_ascii(stored_bytes(text))) return share(text);
+    return with_code_points(text, [allocate](auto points) -> std::optional<Unicode> {
+        if (std::ranges::any_of(points, is_surrogate)) return std::nullopt;
+        const auto size = static_cast<Index>(encoded_size(points));
+        Draft draft(allocate, size, bytes_form);
+        encode(points, draft.extend(size));
+        return draft.finish_as_is();
+    });
+}
+
+std::optional<Unicode> decode_bytes(Allocate allocate, const Unicode& bytes) {
+    const std::string_view source = stored_bytes(bytes);
+    Unicode text{};
+    if (is_ascii(source)) {
+        text = share(bytes);
+        text.is_ascii = 1;
+        return text;
+    }
+    // Checking first leaves no object behind when the caller catches the error.
+    if (!decode(source, [](Point) {})) return std::nullopt;
+    if (decode_utf8(source, text, allocate) != TextStatus::ok) throw std::bad_alloc();
+    return text;
 }
 
 }  // namespace rabbet::numba

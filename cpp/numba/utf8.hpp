@@ -1,11 +1,12 @@
 // Between UTF-8 and Numba's str.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "kernel/output.hpp"
-#include "numba/layout.hpp"
+#include "numba/text.hpp"
 
 namespace rabbet::numba {
 
@@ -21,13 +22,8 @@ TextStatus write_utf8(const Unicode& text, Output& column, std::int64_t row) noe
 // For messages: a lone surrogate becomes U+FFFD.
 std::string to_utf8(const Unicode& text);
 
-// Calls `function` with the code points of `text`, as a span of the type that fits its width.
-template <class Function>
-decltype(auto) with_code_points(const Unicode& text, Function&& function) {
-    const auto length = static_cast<std::size_t>(text.length);
-    if (text.width == 1) return function(std::span(static_cast<const std::uint8_t*>(text.data), length));
-    if (text.width == 2) return function(std::span(static_cast<const std::uint16_t*>(text.data), length));
-    return function(std::span(static_cast<const std::uint32_t*>(text.data), length));
-}
+// Python's str.encode() and bytes.decode(). Empty for a lone surrogate, or for bytes that are not UTF-8.
+std::optional<Unicode> encode_text(Allocate allocate, const Unicode& text);
+std::optional<Unicode> decode_bytes(Allocate allocate, const Unicode& bytes);
 
 }  // namespace rabbet::numba

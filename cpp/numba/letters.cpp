@@ -1,0 +1,193 @@
+// Changes of case, and the is... predicates.
+#include "numba/operations.hpp"
+
+namespace rabbet::numba {
+
+namespace {
+
+enum class Recasing : std::uint8_t { lower, upper, casefold, capitalize, title, swapcase };
+
+constexpr Point capital_sigma = 0x3A3;
+constexpr Point final_sigma = 0x3C2;
+
+bool ends_word(const Unicode& text, Index at) {
+    const auto is_next_to_cased = [&](Index step) {
+        for (Index i = at + step; i >= 0 && i < text.length; i += step) {
+            const Character& other = character_at(text, i);
+            if (!other.has(case_ignorable)) return other.has(cased);
+        }
+        return false;
+    };
+    return is_next_to_cased(-1) && !is_next_to_cased(1);
+}
+
+template <Recasing how>
+Case wanted_case(const Character& current, bool is_first, bool follows_cased) {
+    switch (how) {
+        case Recasing::lower:
+            return lower;
+        case Recasing::upper:
+            return upper;
+        case Recasing::casefold:
+            return folded;
+        case Recasing::capitalize:
+            return is_first ? title : lower;
+        case Recasing::title:
+            return follows_cased ? lower : title;
+        case Recasing::swapcase:
+            return current.has(uppercase) ? lower : upper;
+    }
+    return lower;
+}
+
+// Calls `put` with each code point of the result.
+template <Recasing how, class Put>
+void map_case(const Unicode& text, Put put) {
+    with_code_points(text, [&, is_byte = is_bytes(text)](auto points) {
+        bool follows_cased = false;
+        for (Index i = 0; i < std::ssize(points); ++i) {
+            const Point point = points[i];
+            const Character& current = character(point, is_byte);
+            const Case wanted = wanted_case<how>(current, i == 0, follows_cased);
+            follows_cased = current.has(cased);
+            if (how == Recasing::swapcase && !current.has(uppercase) && !current.has(lowercase)) {
+                put(point);
+            } else if (point == capital_sigma && wanted == lower && ends_word(text, i)) {
+                put(final_sigma);
+            } else {
+                const Character::Mapping& mapping = current.cases[wanted];
+                put(point + mapping.offset);
+                for (int more = 0; more < 2 && mapping.rest[more] != 0; ++more) put(mapping.rest[more]);
+            }
+        }
+    });
+}
+
+// Flips the case of the 26 letters from `first` on, eight bytes at a time.
+template <std::uint8_t first>
+void flip_ascii(std::string_view source, char* target) {
+    const auto flip = [&]<class Word>(std::size_t at, Word word) {
+        constexpr Word ones = static_cast<Word>(0x0101010101010101);
+        std::memcpy(&word, source.data() + at, sizeof word);
+        const Word low = word & (0x7F * ones);
+        const Word is_letter = (low + (0x80 - first) * ones) & ~(low + (0x80 - first - 26) * ones) & ~word;
+        word ^= (is_letter & (0x80 * ones)) >> 2;
+        std::memcpy(target + at, &word, sizeof word);
+    };
+    if (source.size() < 8) {
+        for (std::size_t at = 0; at < source.size(); ++at) flip(at, std::uint8_t{});
+        return;
+    }
+    for (std::size_t at = 0; at + 8 < source.size(); at += 8) flip(at, std::uint64_t{});
+    flip(source.size() - 8, std::uint64_t{});
+}
+
+template <Recasing how>
+Unicode recase(Allocate allocate, const Unicode& text) {
+    if (text.is_ascii != 0) {
+        Draft draft(allocate, text.length, Form::of(text));
+        char* target = draft.extend(text.length);
+        if constexpr (how == Recasing::lower || how == Recasing::casefold || how == Recasing::upper) {
+            flip_ascii<how == Recasing::upper ? 'a' : 'A'>(stored_bytes(text), target);
+        } else {
+            map_case<how>(text, [&](Point point) { *target++ = static_cast<char>(point); });
+        }
+        return draft.finish_as_is();
+    }
+    // The result may be longer than the text, and wider or narrower. Short ones are mapped only once.
+    constexpr Index kept_size = 128;
+    Point kept[kept_size];
+    Index length = 0;
+    Point bits = 0;
+    map_case<how>(text, [&](Point point) {
+        kept[length++ & (kept_size - 1)] = point;
+        bits |= point;
+    });
+    Draft draft(allocate, length, Form::holding(bits));
+    if (length <= kept_size) {
+        draft.append(Unicode{kept, length, sizeof(Point), 0, -1, nullptr, nullptr});
+    } else {
+        map_case<how>(text, [&](Point point) { draft.append(point); });
+    }
+    return draft.finish_as_is();
+}
+
+template <class Test>
+bool all_characters(const Unicode& text, Test test) {
+    return with_code_points(text, [&, is_byte = is_bytes(text)](auto points) {
+        for (const Point point : points) {
+            if (!test(character(point, is_byte))) return false;
+        }
+        return true;
+    });
+}
+
+template <Trait trait>
+bool all_have(const Unicode& text) noexcept {
+    return all_characters(text, [](const Character& each) { return each.has(trait); });
+}
+
+template <Trait trait>
+bool consists_of(const Unicode& text) noexcept {
+    return text.length > 0 && all_have<trait>(text);
+}
+
+template <Trait trait>
+bool is_in_case(const Unicode& text) noexcept {
+    bool has_any = false;
+    const bool has_no_other = all_characters(text, [&](const Character& each) {
+        has_any |= each.has(trait);
+        return !each.has(static_cast<Trait>(cased & ~trait));
+    });
+    return has_any && has_no_other;
+}
+
+bool is_title(const Unicode& text) noexcept {
+    bool has_any = false;
+    bool follows_cased = false;
+    const bool is_regular = all_characters(text, [&](const Character& each) {
+        const bool is_expected = !each.has(cased) || each.has(lowercase) == follows_cased;
+        follows_cased = each.has(cased);
+        has_any |= follows_cased;
+        return is_expected;
+    });
+    return has_any && is_regular;
+}
+
+bool is_identifier(const Unicode& text) noexcept {
+    return text.length > 0 && character_at(text, 0).has(starts_identifier) &&
+           all_have<continues_identifier>(window(text, 1, text.length));
+}
+
+bool is_all_ascii(const Unicode& text) noexcept {
+    return with_code_points(text, [](auto points) {
+        return std::ranges::all_of(points, [](Point point) { return point < 0x80; });
+    });
+}
+
+}  // namespace
+
+std::vector<Symbol> letter_symbols() {
+    return {
+        {"rabbet_text_lower", fallible<recase<Recasing::lower>>},
+        {"rabbet_text_upper", fallible<recase<Recasing::upper>>},
+        {"rabbet_text_casefold", fallible<recase<Recasing::casefold>>},
+        {"rabbet_text_capitalize", fallible<recase<Recasing::capitalize>>},
+        {"rabbet_text_title", fallible<recase<Recasing::title>>},
+        {"rabbet_text_swapcase", fallible<recase<Recasing::swapcase>>},
+        {"rabbet_text_isalpha", consists_of<alphabetic>},
+        {"rabbet_text_isalnum", consists_of<alphanumeric>},
+        {"rabbet_text_isdecimal", consists_of<decimal>},
+        {"rabbet_text_isdigit", consists_of<digit>},
+        {"rabbet_text_isnumeric", consists_of<numeric>},
+        {"rabbet_text_isspace", consists_of<space>},
+        {"rabbet_text_isprintable", all_have<printable>},
+        {"rabbet_text_islower", is_in_case<lowercase>},
+        {"rabbet_text_isupper", is_in_case<uppercase>},
+        {"rabbet_text_istitle", is_title},
+        {"rabbet_text_isidentifier", is_identifier},
+        {"rabbet_text_isascii", is_all_ascii},
+    };
+}
+
+}  // namespace rabbet::numba

@@ -1,0 +1,77 @@
+#include "numba/text.hpp"
+
+#include <array>
+#include <numeric>
+
+namespace rabbet::numba {
+
+namespace {
+
+constexpr auto latin_1 = [] {
+    std::array<std::uint8_t, 256> points{};
+    std::iota(points.begin(), points.end(), 0);
+    return points;
+}();
+
+Form least_form(const Unicode& text) {
+    return Form::holding(with_code_points(text, [](auto points) {
+        typename decltype(points)::value_type bits = 0;
+        for (const auto point : points) bits |= point;
+        return Point{bits};
+    }));
+}
+
+template <class Unit>
+void store_as(const Unicode& source, char* target) {
+    with_code_points(source, [target](auto points) mutable {
+        for (const auto point : points) {
+            const auto unit = static_cast<Unit>(point);
+            std::memcpy(target, &unit, sizeof unit);  // the target may be the source
+            target += sizeof unit;
+        }
+    });
+}
+
+}  // namespace
+
+void convert_points(const Unicode& source, void* target, int width) {
+    if (width == 1) return store_as<std::uint8_t>(source, static_cast<char*>(target));
+    if (width == 2) return store_as<std::uint16_t>(source, static_cast<char*>(target));
+    store_as<std::uint32_t>(source, static_cast<char*>(target));
+}
+
+Unicode settled(Allocate allocate, const Unicode& text) {
+    const Form form = least_form(text);
+    if (form.width == text.width) {
+        Unicode shared = share(text);
+        shared.is_ascii = form.is_ascii;
+        return shared;
+    }
+    if (text.length == 1 && form.width == 1) return from_point(allocate, point_at(text, 0));
+    Draft draft(allocate, text.length, form);
+    draft.append(text);
+    return draft.finish_as_is();
+}
+
+Unicode from_point(Allocate allocate, Index point) {
+    const Form form = Form::holding(point);
+    if (form.width == 1) return {&latin_1[point], 1, 1, form.is_ascii, -1, nullptr, nullptr};
+    Draft draft(allocate, 1, form);
+    draft.append(point);
+    return draft.finish_as_is();
+}
+
+Unicode from_ascii(Allocate allocate, std::string_view characters) {
+    const auto length = static_cast<Index>(characters.size());
+    Draft draft(allocate, length, ascii_form);
+    characters.copy(draft.extend(length), length);
+    return draft.finish_as_is();
+}
+
+void Draft::narrow() {
+    const Unicode written = finish_as_is();
+    form_ = least_form(written);
+    if (form_.width != written.width) convert_points(written, owner_->data, form_.width);
+}
+
+}  // namespace rabbet::numba
