@@ -109,13 +109,12 @@ def _multiply_overflows(emitter: Emitter, signed: bool, a: Value, b: Value, prod
         type_ = types.int64 if signed else types.uint64
         is_low = _compare(emitter, signed, "<", a, -(-type_.minval // b.constant))
         return builder.or_(is_low, _compare(emitter, signed, ">", a, type_.maxval // b.constant))
-    if emitter.is_in_loop:
-        name = f"llvm.{'s' if signed else 'u'}mul.with.overflow.i64"
-        return builder.extract_value(emitter.call(name, ir.LiteralStructType([I64, I1]), a, b), 1)
+    intrinsic = f"llvm.{'s' if signed else 'u'}mul.with.overflow.i64"
+    flag = builder.extract_value(emitter.call(intrinsic, ir.LiteralStructType([I64, I1]), a, b), 1)
     # A wrapped product is at least 2**64 from the true one, and rounding moves them less than 2**14.
     x, y, wrapped = ((builder.sitofp if signed else builder.uitofp)(each, DOUBLE) for each in (a, b, product))
     distance = rounded(emitter, builder.fsub(builder.fmul(x, y), wrapped), "fabs")
-    return builder.fcmp_ordered(">", distance, DOUBLE(2.0**62))
+    return builder.select(emitter.in_lanes(), builder.fcmp_ordered(">", distance, DOUBLE(2.0**62)), flag)
 
 
 def _register_arithmetic(

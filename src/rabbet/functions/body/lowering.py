@@ -26,7 +26,7 @@ class BodyLower(lowering.Lower):  # type: ignore[misc]
     def pre_lower(self) -> None:
         super().pre_lower()
         loops = analysis.compute_cfg_from_blocks(self.func_ir.blocks).loops().values()
-        self._loop_blocks = {id(self.blocks[label]) for loop in loops for label in loop.body}
+        self._emitter = Emitter(self.context, self.builder, self.metadata["policy"])
         headers = {loop.header for loop in loops}
         self._polling_blocks = {
             id(self.blocks[loop.header]) for loop in loops if self._may_run_long(loop, headers)
@@ -38,11 +38,16 @@ class BodyLower(lowering.Lower):  # type: ignore[misc]
 
     def pre_block(self, block: Any) -> None:
         super().pre_block(block)
-        self._emitter = Emitter(
-            self.context, self.builder, self.metadata["policy"], id(block) in self._loop_blocks
-        )
-        if id(block) in self._polling_blocks and self.generator_info is None:
+        if id(block) in self._polling_blocks:
             self._poll()
+        if isinstance(block.terminator, ir.DynamicRaise):
+            with self.builder.if_then(self._emitter.in_lanes()):  # without making the message
+                self._leave_with(block.terminator.exc_class)
+
+    def _leave_with(self, exception: type[BaseException]) -> None:
+        """Raise, past any `except` of this function."""
+        self.call_conv.set_static_user_exc(self.builder, exception)
+        self.builder.ret(callconv.RETCODE_USEREXC)
 
     def lower_expr(self, result_type: NumbaType, expression: Any) -> Value:
         signature = self.fndesc.calltypes.get(expression)
@@ -168,5 +173,4 @@ class BodyLower(lowering.Lower):  # type: ignore[misc]
         ):
             builder.store(count, self._interrupts_seen)
             with builder.if_then(self._emitter.test("rabbet_is_interruptible")):
-                self.call_conv.set_static_user_exc(builder, KeyboardInterrupt)
-                builder.ret(callconv.RETCODE_USEREXC)  # past any `except`
+                self._leave_with(KeyboardInterrupt)

@@ -20,6 +20,7 @@ Value = Any
 I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 DOUBLE = ir.DoubleType()
 POINTER = I8.as_pointer()
+IN_LANES = "rabbet.in_lanes"
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,6 @@ class Emitter:
     context: Any
     builder: Any
     policy: Policy
-    is_in_loop: bool = False
 
     def fail_if(self, condition: Value, exception: type[BaseException], message: str) -> None:
         with self.builder.if_then(condition, likely=False):
@@ -59,6 +59,10 @@ class Emitter:
         """Call a C function that returns bool."""
         return self.builder.trunc(self.call(name, I8, *arguments), I1)
 
+    def in_lanes(self) -> Value:
+        """Whether this copy of the code runs in the SIMD loop, which needs to know only that a row fails."""
+        return self.call(IN_LANES, I1)
+
     def allocator(self) -> Value:
         """The `Allocate` of cpp/numba/layout.hpp, for C++ that makes objects on this code's behalf."""
         function_type = ir.FunctionType(POINTER, [I64])
@@ -73,15 +77,14 @@ class Emitter:
 
     def choose(self, condition: Value, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
         """The value of one of two branches."""
-        ends = []
+        slot = None  # a phi of structs would keep a loop scalar
         with self.builder.if_else(condition) as branches:
             for branch, emit in zip(branches, (then, otherwise), strict=True):
                 with branch:
-                    ends.append((emit(), self.builder.block))
-        merged = self.builder.phi(ends[0][0].type)
-        for value, block in ends:
-            merged.add_incoming(value, block)
-        return merged
+                    value = emit()
+                    slot = slot or cgutils.alloca_once(self.builder, value.type)
+                    self.builder.store(value, slot)
+        return self.builder.load(slot)
 
     def apply(self, function: Any, *arguments: tuple[Value, NumbaType]) -> tuple[Value, NumbaType]:
         """Emit `function(*arguments)` as the body would, by a rule or else by Numba. The result is owned."""

@@ -14,7 +14,7 @@ from rabbet.functions.declaration import Signature
 from rabbet.functions.machine import ir_text, libm, loops, target
 from rabbet.functions.machine.artifact import ENTRY, Artifact
 from rabbet.functions.machine.exceptions import KnownException, known_exceptions
-from rabbet.functions.machine.row import Row, internalize
+from rabbet.functions.machine.row import Row, for_lanes, internalize
 
 # Objects stay on one thread, so their counts need no atomic instructions and can be inlined.
 _PLAIN_COUNTING = """
@@ -47,14 +47,18 @@ def build(context: Any, row: Row, names: Sequence[str], signature: Signature, is
     """`is_portable` says that nothing unknown to the cache's key went into the row."""
     row_bitcode = row.module.as_bitcode()
     vector_math, scalar_math = libm.routines_used(row.module)
-    obstacle = _obstacle(row, signature)
-    lanes = None if obstacle else target.lanes() * bool(vector_math)
+    obstacle = _varying_width(signature)
+    lane_row = row if obstacle else for_lanes(row)
+    obstacle = obstacle or _effects(lane_row)
+    lanes = target.lanes() if vector_math else 0
 
     library = IrLibrary("rabbet kernel")
     with context.push_code_library(library):
-        library.add_ir_module(loops.Loops(context, row, names, signature, lanes).module)
+        library.add_ir_module(loops.Loops(context, row, None if obstacle else lane_row, names, signature, lanes).module)
         context.post_lowering(None, library)
     module = library.linked_module()
+    if lane_row is not row:
+        module.link_in(lane_row.module)
     module.link_in(row.module)
     exceptions = known_exceptions(module)
     module.link_in(ir_text.parse(str(_report_module(context, exceptions))))
@@ -138,11 +142,14 @@ def _report_module(context: Any, exceptions: list[KnownException]) -> Any:
     return module
 
 
-def _obstacle(row: Row, signature: Signature) -> str | None:
-    """Why rows cannot share a SIMD register."""
+def _varying_width(signature: Signature) -> str | None:
     for verb, type_ in [*(("takes", each) for each in signature.parameters), ("returns", signature.result)]:
         if not type_.is_fixed_width:
             return f"it {verb} {type_}, whose size differs from row to row"
+    return None
+
+
+def _effects(row: Row) -> str | None:
     if row.has_no_effects:
         return None
     imports = _imports(row.module)
@@ -150,7 +157,7 @@ def _obstacle(row: Row, signature: Signature) -> str | None:
         "rabbet_is_stack_low": "it is recursive",
         "rabbet_interrupt_count": "it has a loop whose length is not a small constant",
         "numba_get_": "it draws random numbers",
-        "NRT_MemInfo_": "it builds text, a list, an array or an error message",
+        "NRT_MemInfo_": "it builds text, a list or an array",
     }
     found = (reason for prefix, reason in reasons.items() if any(name.startswith(prefix) for name in imports))
     return next(found, "it calls code that may have side effects")

@@ -22,6 +22,8 @@ from rabbet.functions.types import ValueType
 BLOCK = "rabbet.block"
 REPORT = "rabbet.report"  # void (Context*, ExceptionInfo*), defined once the exceptions are known
 _BLOCK_ROWS = 64
+_PREFETCH_ROWS = 128
+_CACHE_LINE = 64
 _STEP_TYPES = (types.voidptr, types.voidptr, types.int64)
 
 
@@ -48,16 +50,22 @@ def call_row(emitter: Emitter, name: str, signature: Signature, arguments: Seque
 
 
 class Loops:
-    """`lanes` is the vector width to ask of LLVM: 0 for its own choice, and None for no block loop."""
+    """`lane_row` is the form of `row` for the block loop, if there is to be one.
+
+    `lanes` is the vector width to ask of LLVM, or 0 for its own choice.
+    """
 
     def __init__(
-        self, context: Any, row: Row, names: Sequence[str], signature: Signature, lanes: int | None
+        self, context: Any, row: Row, lane_row: Row | None, names: Sequence[str], signature: Signature, lanes: int
     ) -> None:
         self.module = context.create_module("rabbet kernel")
         self._context = context
         self._types = [*signature.parameters, signature.result]
-        self._step = self._define_step(row, names, signature)
-        self._define_entry(None if lanes is None else self._define_block(lanes))
+        step = self._define_step(row, names, signature)
+        block = None
+        if lane_row is not None:
+            block = self._define_block(step if lane_row is row else self._define_step(lane_row, names, signature), lanes)
+        self._define_entry(step, block)
 
     def _start(self, name: str, function_type: Any) -> Emitter:
         function = ir.Function(self.module, function_type, name)
@@ -76,7 +84,7 @@ class Loops:
 
     def _define_step(self, row: Row, names: Sequence[str], signature: Signature) -> Any:
         convention = self._context.call_conv
-        emitter = self._start("rabbet.step", convention.get_function_type(types.none, _STEP_TYPES))
+        emitter = self._start(f"{row.name}.step", convention.get_function_type(types.none, _STEP_TYPES))
         builder = emitter.builder
         builder.function.attributes.add("alwaysinline")
         arguments, result, index = convention.get_arguments(builder.function)
@@ -89,11 +97,11 @@ class Loops:
         convention.return_native_none(builder)
         return builder.function
 
-    def _call_step(self, builder: Any, arguments: Value, result: Value, index: Value) -> Any:
+    def _call_step(self, builder: Any, step: Any, arguments: Value, result: Value, index: Value) -> Any:
         given = [builder.bitcast(arguments, POINTER), builder.bitcast(result, POINTER), index]
-        return self._context.call_conv.call_function(builder, self._step, types.none, _STEP_TYPES, given)[0]
+        return self._context.call_conv.call_function(builder, step, types.none, _STEP_TYPES, given)[0]
 
-    def _define_block(self, lanes: int) -> Any:
+    def _define_block(self, step: Any, lanes: int) -> Any:
         """i1 (i64* words, i8* data...), with a word and a pointer for each column, fields included.
 
         It describes them to `step` as Columns on its stack, which the optimizer dissolves.
@@ -107,10 +115,8 @@ class Loops:
             pointer.add_attribute("noalias")
             pointer.attributes.align = min(node.kind.width, 8)
             pointer.attributes.dereferenceable = node.kind.width * _BLOCK_ROWS
-        local_words = [
-            cgutils.alloca_once_value(builder, builder.load(builder.gep(words, [I64(i)])))
-            for i in range(len(nodes))
-        ]
+        given_words = [builder.load(builder.gep(words, [I64(i)])) for i in range(len(nodes))]
+        local_words = [cgutils.alloca_once(builder, I64) for _ in nodes]
         supply = zip(pointers, local_words, strict=True)
 
         def table(columns: Sequence[ValueType]) -> Value:
@@ -126,17 +132,23 @@ class Loops:
         before, loop, after = builder.block, builder.append_basic_block(), builder.append_basic_block()
         builder.branch(loop)
         builder.position_at_end(loop)
-        index, failed = builder.phi(I64), builder.phi(I1)
-        status = self._call_step(builder, arguments, result, builder.and_(index, I64(_BLOCK_ROWS - 1)))
+        index, failed, *kept = (builder.phi(type_) for type_ in (I64, I1, *[I64] * len(nodes)))
+        # Each row clears bits in fresh words, which are then ANDed: that is a reduction which LLVM knows.
+        for word, local in zip(given_words, local_words, strict=True):
+            builder.store(word, local)
+        status = self._call_step(builder, step, arguments, result, builder.and_(index, I64(_BLOCK_ROWS - 1)))
         next_index, next_failed = builder.add(index, I64(1)), builder.or_(failed, status.is_error)
-        for phi, first, following in ((index, I64(0), next_index), (failed, I1(0), next_failed)):
+        next_kept = [builder.and_(word, builder.load(local)) for word, local in zip(kept, local_words, strict=True)]
+        carried = zip([index, failed, *kept], [I64(0), I1(0), *given_words], [next_index, next_failed, *next_kept], strict=True)
+        for phi, first, following in carried:
             phi.add_incoming(first, before)
             phi.add_incoming(following, builder.block)
         back = builder.cbranch(builder.icmp_unsigned("<", next_index, I64(_BLOCK_ROWS)), loop, after)
         back.set_metadata("llvm.loop", self._loop_hints(lanes))
         builder.position_at_end(after)
-        for position, word in enumerate(local_words):
-            builder.store(builder.load(word), builder.gep(words, [I64(position)]))
+        for position in range(len(nodes) - len(list(_flattened(self._types[-1]))), len(nodes)):
+            if nodes[position].optional:
+                builder.store(next_kept[position], builder.gep(words, [I64(position)]))
         builder.ret(next_failed)
         return function
 
@@ -148,7 +160,7 @@ class Loops:
         node.operands = (node, *node.operands)  # a loop's node starts with itself
         return node
 
-    def _define_entry(self, block: Any) -> None:
+    def _define_entry(self, step: Any, block: Any) -> None:
         emitter = self._start(ENTRY, ir.FunctionType(I32, [POINTER, POINTER, POINTER, I64]))
         builder = emitter.builder
         context, arguments, result, count = builder.function.args
@@ -156,7 +168,7 @@ class Loops:
             with builder.if_then(builder.icmp_signed(">", count, I64(1))):
                 self._run_blocks(emitter, block, self._roots(emitter, arguments, result), count)
         with cgutils.for_range(builder, count) as loop:
-            status = self._call_step(builder, arguments, result, loop.index)
+            status = self._call_step(builder, step, arguments, result, loop.index)
             with cgutils.if_unlikely(builder, status.is_error):
                 with builder.if_else(status.is_python_exc) as (in_python, compiled):
                     with in_python:
@@ -208,6 +220,8 @@ class Loops:
             with builder.if_then(is_partial, likely=False):
                 for position in range(first_result):
                     cgutils.raw_memcpy(builder, padded[position], pieces[position], rows, widths[position])
+            for piece, column in zip(pieces[:first_result], columns, strict=False):
+                _prefetch(emitter, piece, column.type.kind.width)
             pointers = [builder.select(is_partial, *pair) for pair in zip(padded, pieces, strict=True)]
             with builder.if_then(builder.call(block, [words, *pointers]), likely=False):
                 builder.branch(replay)
@@ -220,6 +234,13 @@ class Loops:
                     cgutils.raw_memcpy(builder, pieces[position], padded[position], rows, widths[position])
         builder.ret(I32(0))
         builder.position_at_end(replay)
+
+
+def _prefetch(emitter: Emitter, piece: Value, width: int) -> None:
+    """Asks for a later block's rows. Hosts pass their storage as it is, so it is seldom in cache."""
+    for offset in range(0, width * _BLOCK_ROWS, _CACHE_LINE):
+        line = emitter.builder.gep(piece, [I64(offset + width * _PREFETCH_ROWS)])
+        emitter.call("llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(3), I32(1))
 
 
 def _flattened(type_: ValueType) -> Iterator[ValueType]:

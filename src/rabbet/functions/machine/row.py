@@ -4,17 +4,19 @@ Kernels and `@njit` callers both inline this very module, which is why they agre
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import llvmlite.binding as llvm
 from numba.core import environment
 
+from rabbet.functions.body.rules import IN_LANES
 from rabbet.functions.machine import ir_text, libm, target
 
 ENVIRONMENT_SYMBOL = "rabbet_environment"
 _ENVIRONMENT_PREFIX = "_ZN08NumbaEnv"
 _MOST_INLINED_INSTRUCTIONS = 20_000
+_IN_LANES_DEFINITION = f"define {{linkage}} i1 @{IN_LANES}() nounwind willreturn memory(none) {{{{ ret i1 {{value}} }}}}"
 
 
 @dataclass(frozen=True)
@@ -37,20 +39,44 @@ def finish(module: Any, name: str, is_exact: bool) -> Row:
     holds_addresses = any(
         variable.name.startswith("numba.dynamic.globals") for variable in module.global_variables
     )
-    target.optimize(module, is_final=False)
-
-    function = module.get_function(name)
-    has_no_effects = ir_text.has_no_effects(function)
-    if has_no_effects:
-        _inline_everything(module, function)
+    has_no_effects = _simplify(module, name)
     return Row(
         module,
         name,
         has_no_effects,
-        may_write_arrays=any(_may_write_array(argument) for argument in function.arguments),
+        may_write_arrays=any(map(_may_write_array, module.get_function(name).arguments)),
         is_portable=not environments and not holds_addresses,
         borrowed=environments,
     )
+
+
+def for_lanes(row: Row) -> Row:
+    """The row function with `IN_LANES` true; itself if it never asks."""
+    if all(function.name != IN_LANES for function in row.module.functions):
+        return row
+    module, name = row.module.clone(), f"{row.name}.lanes"
+    module.get_function(row.name).name = name
+    module.link_in(ir_text.parse(_IN_LANES_DEFINITION.format(linkage="", value=1)))
+    module.get_function(IN_LANES).name = "rabbet.true"
+    internalize(module, name)
+    return replace(row, module=module, name=name, has_no_effects=_simplify(module, name))
+
+
+def _simplify(module: Any, name: str) -> bool:
+    """Returns whether the function has no effects. `IN_LANES` stays a call, with false as its default."""
+    module.link_in(ir_text.parse(_IN_LANES_DEFINITION.format(linkage="linkonce", value=0)))
+    for function in module.functions:
+        if function.name == IN_LANES:
+            function.linkage = llvm.Linkage.linkonce_any  # may be replaced, so LLVM must not look inside
+    target.optimize(module, is_final=False)
+    for function in module.functions:
+        if function.name == IN_LANES:
+            function.linkage = llvm.Linkage.linkonce_odr
+    entry = module.get_function(name)
+    has_no_effects = ir_text.has_no_effects(entry)
+    if has_no_effects:
+        _inline_everything(module, entry)
+    return has_no_effects
 
 
 def internalize(module: Any, entry: str) -> None:
@@ -58,7 +84,7 @@ def internalize(module: Any, entry: str) -> None:
     for value in (*module.functions, *module.global_variables):
         if value.name == entry:
             value.linkage = llvm.Linkage.external
-        elif not value.is_declaration and not value.name.startswith(("llvm.", "NRT_", libm.VARIANT_PREFIX)):
+        elif not value.is_declaration and not value.name.startswith(("llvm.", "NRT_", IN_LANES, libm.VARIANT_PREFIX)):
             if value.linkage != llvm.Linkage.available_externally:
                 value.linkage = llvm.Linkage.internal
 
