@@ -100,7 +100,7 @@ def _rule_key(function: Any) -> object:
     if isinstance(function, types.NumberClass):
         time_classes = {types.NPTimedelta: np.timedelta64, types.NPDatetime: np.datetime64}
         return time_classes.get(type(function.instance_type), function.instance_type)
-    return function if isinstance(function, str) else getattr(function, "typing_key", None)
+    return getattr(function, "typing_key", None) if isinstance(function, types.Type) else function
 
 
 def as_result(value: object) -> None:
