@@ -73,8 +73,16 @@ Unicode join(Allocate allocate, const Unicode& separator, const Unicode* first, 
     return count == 0 ? draft.finish() : draft.finish_as_is();
 }
 
-// `count` code points, `step` apart.
-Unicode stride(Allocate allocate, const Unicode& text, Index start, Index count, Index step) {
+// text[start:stop:step], where `step` is not zero. Numba's own slice arithmetic overflows for huge steps.
+Unicode stride(Allocate allocate, const Unicode& text, Index start, Index stop, Index step) {
+    const Index least = step < 0 ? -1 : 0;
+    const auto clamped = [&](Index at) {
+        return std::clamp(at < 0 ? at + text.length : at, least, least + text.length);
+    };
+    start = clamped(start);
+    const Index distance = clamped(stop) - start;
+    const Index sign = step < 0 ? -1 : 1;
+    const Index count = distance * sign > 0 ? (distance - sign) / step + 1 : 0;
     Draft draft(allocate, count, Form::of(text));
     with_code_points(text, [&]<class Unit>(std::span<const Unit> points) {
         auto* target = reinterpret_cast<Unit*>(draft.extend(count));

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from numba.core import cgutils, imputils, registry, types
-from numba.cpython import slicing
 from numba.extending import lower_builtin, models, register_model
 
 from rabbet.functions.body.integers import is_integer
@@ -94,9 +93,7 @@ def _substring(text: Text, bounds: Any) -> Value:
 def _strided(text: Text, bounds: Any) -> Value:
     emitter, builder = text.emitter, text.emitter.builder
     emitter.fail_if(cgutils.is_null(builder, bounds.step), ValueError, "slice step cannot be zero")
-    slicing.fix_slice(builder, bounds, text.length)
-    count = slicing.get_slice_length(builder, bounds)
-    return make(emitter, "stride", text.kind, text, bounds.start, count, bounds.step)
+    return make(emitter, "stride", text.kind, text, bounds.start, bounds.stop, bounds.step)
 
 
 @rule(operator.getitem)
