@@ -33,13 +33,19 @@ class Output : public Column {
     // Stores `size` bytes in `row`; `fill` gets the address to write them to.
     template <class Fill>
     void write_text(std::int64_t row, std::size_t size, Fill fill) {
-        char scratch[Text::inline_size];
-        char* target = size <= Text::inline_size ? scratch : allocate(size);
+        if (size <= Text::inline_size) {
+            char scratch[Text::inline_size];
+            fill(scratch);
+            return write_text(row, {scratch, size});
+        }
+        char* target = allocate(size);
         fill(target);
-        at<Text>(row) = Text({target, size});
+        set_text(row, {target, size});
     }
     void write_text(std::int64_t row, std::string_view bytes) {
-        write_text(row, bytes.size(), [bytes](char* target) { bytes.copy(target, bytes.size()); });
+        if (bytes.size() <= Text::inline_size) return set_text(row, bytes);
+        char* target = allocate(bytes.size());
+        set_text(row, {target, bytes.copy(target, bytes.size())});
     }
 
   protected:
@@ -54,6 +60,8 @@ class Output : public Column {
     virtual void release_blocks() {}
 
   private:
+    // In place: copying a Text that was just stored in parts would stall the processor.
+    void set_text(std::int64_t row, std::string_view bytes) { std::construct_at(&at<Text>(row), bytes); }
     void resize(std::int64_t rows);
     char* allocate(std::size_t size) {
         if (size > free_.size()) refill(size);
