@@ -30,6 +30,8 @@ add_custom_command(
   COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/cpp/numba/characters.py characters.cpp
   DEPENDS cpp/numba/characters.py)
 target_sources(rabbet_numba PRIVATE characters.cpp)
+# Generated code has just stored each str member by member, and a load that spans two of them would stall.
+target_compile_options(rabbet_numba PRIVATE -fno-tree-slp-vectorize)
 
 find_package(nanobind CONFIG REQUIRED)
 file(GLOB python_sources CONFIGURE_DEPENDS cpp/python/*.cpp)

@@ -218,6 +218,8 @@ def test_a_failed_parse_names_the_text_and_can_be_caught(ask):
         ("str((1, 2))", "argument 'object' of str() must be a number, str, bytes or None, or a date, not"),
         ("f'{[x]}'", "argument 'object' of str() must be"),
         ("s + b", "the other operand of '+' must be str, not bytes"),
+        ("str(s is s)", "'is' cannot compare str or bytes. Use '=='"),
+        ("str(b == 1)", "what is compared with a bytes must be bytes, not int64"),
         ("s.split(1)", "argument 'sep' of split() must be str, not int64"),
         ("s.join([x])", "argument 'iterable' of join() must be a list or a tuple of str"),
         ("s.replace(s)", "replace() takes (old, new, count)"),

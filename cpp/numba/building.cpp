@@ -32,17 +32,13 @@ Unicode concatenate(Allocate allocate, const Unicode& left, const Unicode& right
     const Index length = left.length + right.length;
     if (char* place = form.width == left.width ? claim_after(left, right.length) : nullptr) {
         copy_points(right, place, form.width);
-        Unicode sum = share(left);
-        sum.length = length;
-        sum.is_ascii = form.is_ascii;
-        return sum;
+        return share(left, length, form);
     }
     Draft draft(allocate, length + length / 2 + 32, form);
     draft.append(left);
     draft.append(right);
-    const Unicode sum = draft.finish_as_is();
-    used_end(*sum.owner) = draft.extend(0);
-    return sum;
+    used_end(draft.object()) = draft.extend(0);
+    return draft.finish_as_is();
 }
 
 Unicode repeat(Allocate allocate, const Unicode& text, Index times) {
@@ -91,19 +87,22 @@ Unicode stride(Allocate allocate, const Unicode& text, Index start, Index stop, 
     return draft.finish();
 }
 
-Unicode replace_byte(Allocate allocate, const Unicode& text, const Unicode& old, const Unicode& with) {
-    const char before = stored_bytes(old)[0];
-    const char after = stored_bytes(with)[0];
-    Draft draft(allocate, text.length, Form::of(text).with(with));
-    std::ranges::replace_copy(stored_bytes(text), draft.extend(text.length), before, after);
-    return draft.finish();
+// Swaps one ASCII character or byte for another, which leaves the form as it is.
+Unicode replace_unit(Allocate allocate, const Unicode& text, Point old, Point with) {
+    Draft draft(allocate, text.length, Form::of(text));
+    with_code_points(text, [&]<class Unit>(std::span<const Unit> points) {
+        map_blocks(points, draft.extend(text.length), [&](auto block) {
+            return block == static_cast<Unit>(old) ? static_cast<Unit>(with) : block;
+        });
+    });
+    return draft.finish_as_is();
 }
 
 Unicode replace(Allocate allocate, const Unicode& text, const Unicode& old, const Unicode& with,
                 Index limit) {
     const Form form = Form::of(text).with(with);
-    if (form.with(old).width == 1 && old.length == 1 && with.length == 1 && limit < 0) {
-        return replace_byte(allocate, text, old, with);
+    if (old.length == 1 && with.length == 1 && old.is_ascii != 0 && with.is_ascii != 0 && limit < 0) {
+        return replace_unit(allocate, text, point_at(old, 0), point_at(with, 0));
     }
     Index matches = count(text, old, 0, text.length);
     if (limit >= 0) matches = std::min(matches, limit);

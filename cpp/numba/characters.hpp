@@ -42,12 +42,11 @@ struct Character {
 };
 
 extern const Character character_records[];
-extern const std::uint16_t character_blocks[];    // 256 records each: the bytes, Latin-1, then the others
+extern const std::uint16_t character_blocks[];    // 256 records each: the bytes, then the characters
 extern const std::uint16_t character_block_of[];  // by code point / 256
 
 inline const Character& character(Point point, bool is_byte) {
-    const Point latin_block = is_byte ? 0 : 1;
-    const Point block = point < 256 ? latin_block : character_block_of[std::min(point >> 8, 0x10FFU)];
+    const Point block = is_byte ? 0 : character_block_of[std::min(point >> 8, 0x10FFU)];
     return character_records[character_blocks[block * 256 + point % 256]];
 }
 

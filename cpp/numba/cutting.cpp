@@ -10,21 +10,48 @@ namespace {
 
 enum class End : std::uint8_t { left, right, both };
 
+// Spares the tables for the commonest characters.
+bool is_white(Point point, bool is_byte) {
+    return point == ' ' || ((point < ' ' || point > '~') && character(point, is_byte).has(space));
+}
+
+// Passes over a few blanks without a branch for each, since padding differs from row to row.
+template <End end, class Unit>
+void skip_padding(std::span<const Unit> points, Index& start, Index& stop) {
+    constexpr int bits = 8 * sizeof(Unit);
+    constexpr std::uint64_t blanks = UINT64_MAX / ((std::uint64_t{1} << bits) - 1) * ' ';
+    if (points.size_bytes() < sizeof blanks) return;
+    if (end != End::right) start = std::countr_zero(load<std::uint64_t>(points.data()) ^ blanks) / bits;
+    if (end != End::left) {
+        const auto last = load<std::uint64_t>(points.last(64 / bits).data());
+        stop = std::max(start, stop - std::countl_zero(last ^ blanks) / bits);
+    }
+}
+
 // Strips white space where `characters` is null.
 template <End end>
 Unicode strip(Allocate allocate, const Unicode& text, const Unicode* characters) {
     Index start = 0;
     Index stop = text.length;
-    with_code_points(text, [&](auto points) {
-        const auto is_stripped = [&](Point point) {
-            if (characters == nullptr) return character(point, is_bytes(text)).has(space);
+    Point removed = 0;
+    with_code_points(text, [&]<class Unit>(std::span<const Unit> points) {
+        const auto is_listed = [&](Point point) {
             return with_code_points(*characters,
                                     [point](auto set) { return std::ranges::find(set, point) != set.end(); });
         };
-        while (end != End::right && start < stop && is_stripped(points[start])) ++start;
-        while (end != End::left && start < stop && is_stripped(points[stop - 1])) --stop;
+        const auto strips = [&](Point point) {
+            const bool is_stripped =
+                characters == nullptr ? is_white(point, is_bytes(text)) : is_listed(point);
+            if (is_stripped) removed |= point;
+            return is_stripped;
+        };
+        if (characters == nullptr) skip_padding<end>(points, start, stop);
+        while (end != End::right && start < stop && strips(points[start])) ++start;
+        while (end != End::left && start < stop && strips(points[stop - 1])) --stop;
     });
-    return stop - start == text.length ? share(text) : substring(allocate, text, start, stop);
+    // Taking away only ASCII cannot change the form.
+    if (removed < 0x80) return share(window(text, start, stop));
+    return substring(allocate, text, start, stop);
 }
 
 Unicode remove_prefix(Allocate allocate, const Unicode& text, const Unicode& part) {
@@ -69,7 +96,7 @@ void split_words(Pieces& pieces, Index limit) {
     const Index length = pieces.text.length;
     with_code_points(pieces.text, [&, is_byte = is_bytes(pieces.text)](auto points) {
         const auto is_space = [&](Index at) {
-            return character(points[from == End::left ? at : length - 1 - at], is_byte).has(space);
+            return is_white(points[from == End::left ? at : length - 1 - at], is_byte);
         };
         for (Index at = 0;;) {
             while (at < length && is_space(at)) ++at;

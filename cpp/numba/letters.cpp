@@ -7,6 +7,10 @@ namespace {
 
 enum class Recasing : std::uint8_t { lower, upper, casefold, capitalize, title, swapcase };
 
+// Whether all characters go to the same case.
+template <Recasing how>
+constexpr bool is_uniform = how == Recasing::lower || how == Recasing::upper || how == Recasing::casefold;
+
 constexpr Point capital_sigma = 0x3A3;
 constexpr Point final_sigma = 0x3C2;
 
@@ -63,51 +67,66 @@ void map_case(const Unicode& text, Put put) {
     });
 }
 
-// Flips the case of the 26 letters from `first` on, eight bytes at a time.
-template <std::uint8_t first>
-void flip_ascii(std::string_view source, char* target) {
-    const auto flip = [&]<class Word>(std::size_t at, Word word) {
-        constexpr Word ones = static_cast<Word>(0x0101010101010101);
-        std::memcpy(&word, source.data() + at, sizeof word);
-        const Word low = word & (0x7F * ones);
-        const Word is_letter = (low + (0x80 - first) * ones) & ~(low + (0x80 - first - 26) * ones) & ~word;
-        word ^= (is_letter & (0x80 * ones)) >> 2;
-        std::memcpy(target + at, &word, sizeof word);
-    };
-    if (source.size() < 8) {
-        for (std::size_t at = 0; at < source.size(); ++at) flip(at, std::uint8_t{});
-        return;
+// Flips the case of the 26 letters from `first` on.
+template <std::uint8_t first, class Unit>
+void flip_ascii(std::span<const Unit> source, char* target) {
+    map_blocks(source, target, [](auto block) { return block - first < 26 ? block ^ 0x20 : block; });
+}
+
+// The usual case, in one pass without branches: each character maps to one, whatever its neighbours.
+// Gives the bitwise or of the result, or nothing if this is not that case.
+template <class Unit>
+std::optional<Point> map_one_to_one(std::span<const Unit> source, Case wanted, Unit* target) {
+    Point bits = 0;
+    Point exceptions = 0;
+    for (const Point point : source) {
+        const Character::Mapping& mapping = character(point, false).cases[wanted];
+        const Point mapped = point + mapping.offset;
+        exceptions |= mapping.rest[0] | (point == capital_sigma);
+        bits |= mapped;
+        *target++ = static_cast<Unit>(mapped);
     }
-    for (std::size_t at = 0; at + 8 < source.size(); at += 8) flip(at, std::uint64_t{});
-    flip(source.size() - 8, std::uint64_t{});
+    if (exceptions != 0 || Form::holding(bits).width > int{sizeof(Unit)}) return std::nullopt;
+    return bits;
+}
+
+// The result may be longer than the text, and wider or narrower.
+template <Recasing how>
+Unicode recase_unicode(Allocate allocate, const Unicode& text) {
+    constexpr Index short_length = 256;
+    if (is_uniform<how> && text.length <= short_length) {
+        alignas(Point) std::byte mapped[short_length * sizeof(Point)];
+        const std::optional<Point> bits =
+            with_code_points(text, [&]<class Unit>(std::span<const Unit> points) {
+                const Case wanted = wanted_case<how>({}, false, false);
+                return map_one_to_one(points, wanted, reinterpret_cast<Unit*>(mapped));
+            });
+        if (bits) {
+            Draft draft(allocate, text.length, Form::holding(*bits));
+            draft.append(Unicode{mapped, text.length, text.width, 0, -1, nullptr, nullptr});
+            return draft.finish_as_is();
+        }
+    }
+    Index length = 0;
+    Point bits = 0;
+    map_case<how>(text, [&](Point point) {
+        ++length;
+        bits |= point;
+    });
+    Draft draft(allocate, length, Form::holding(bits));
+    map_case<how>(text, [&](Point point) { draft.append(point); });
+    return draft.finish_as_is();
 }
 
 template <Recasing how>
 Unicode recase(Allocate allocate, const Unicode& text) {
-    if (text.is_ascii != 0) {
-        Draft draft(allocate, text.length, Form::of(text));
-        char* target = draft.extend(text.length);
-        if constexpr (how == Recasing::lower || how == Recasing::casefold || how == Recasing::upper) {
-            flip_ascii<how == Recasing::upper ? 'a' : 'A'>(stored_bytes(text), target);
-        } else {
-            map_case<how>(text, [&](Point point) { *target++ = static_cast<char>(point); });
-        }
-        return draft.finish_as_is();
-    }
-    // The result may be longer than the text, and wider or narrower. Short ones are mapped only once.
-    constexpr Index kept_size = 128;
-    Point kept[kept_size];
-    Index length = 0;
-    Point bits = 0;
-    map_case<how>(text, [&](Point point) {
-        kept[length++ & (kept_size - 1)] = point;
-        bits |= point;
-    });
-    Draft draft(allocate, length, Form::holding(bits));
-    if (length <= kept_size) {
-        draft.append(Unicode{kept, length, sizeof(Point), 0, -1, nullptr, nullptr});
+    if (text.is_ascii == 0) return recase_unicode<how>(allocate, text);
+    Draft draft(allocate, text.length, Form::of(text));
+    char* target = draft.extend(text.length);
+    if constexpr (is_uniform<how>) {
+        flip_ascii<how == Recasing::upper ? 'a' : 'A'>(as_units(stored_bytes(text)), target);
     } else {
-        map_case<how>(text, [&](Point point) { draft.append(point); });
+        map_case<how>(text, [&](Point point) { *target++ = static_cast<char>(point); });
     }
     return draft.finish_as_is();
 }
@@ -160,9 +179,7 @@ bool is_identifier(const Unicode& text) noexcept {
 }
 
 bool is_all_ascii(const Unicode& text) noexcept {
-    return with_code_points(text, [](auto points) {
-        return std::ranges::all_of(points, [](Point point) { return point < 0x80; });
-    });
+    return with_code_points(text, [](auto points) { return or_blocks(points) < 0x80; });
 }
 
 }  // namespace

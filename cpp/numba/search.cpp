@@ -39,7 +39,8 @@ bool is_at(const Unicode& text, const Unicode& part, Index start) {
 }
 
 Index find_bytes(std::string_view text, std::string_view part) {
-    if (part.size() == 1 || text.size() < long_text) return static_cast<Index>(text.find(part));
+    if (part.size() == 1) return static_cast<Index>(text.find(part[0]));
+    if (text.size() < long_text) return static_cast<Index>(text.find(part));
     const void* found = memmem(text.data(), text.size(), part.data(), part.size());
     return found == nullptr ? -1 : static_cast<const char*>(found) - text.data();
 }

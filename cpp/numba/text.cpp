@@ -14,20 +14,20 @@ constexpr auto latin_1 = [] {
 }();
 
 Form least_form(const Unicode& text) {
-    return Form::holding(with_code_points(text, [](auto points) {
-        typename decltype(points)::value_type bits = 0;
-        for (const auto point : points) bits |= point;
-        return Point{bits};
-    }));
+    return Form::holding(with_code_points(text, [](auto points) -> Point { return or_blocks(points); }));
 }
 
-template <class Unit>
+// Each block is read before it is written, and none twice, since the target may be the source.
+template <class Target>
 void store_as(const Unicode& source, char* target) {
-    with_code_points(source, [target](auto points) mutable {
-        for (const auto point : points) {
-            const auto unit = static_cast<Unit>(point);
-            std::memcpy(target, &unit, sizeof unit);  // the target may be the source
-            target += sizeof unit;
+    with_code_points(source, [target]<class Unit>(std::span<const Unit> points) {
+        std::size_t at = 0;
+        for (; at + 4 <= points.size(); at += 4) {
+            const auto block = load<Block<Unit, 4>>(points.data() + at);
+            store(target + at * sizeof(Target), __builtin_convertvector(block, Block<Target, 4>));
+        }
+        for (int left = 0; left < 3 && at < points.size(); ++left, ++at) {
+            store(target + at * sizeof(Target), static_cast<Target>(points[at]));
         }
     });
 }
@@ -42,11 +42,7 @@ void convert_points(const Unicode& source, void* target, int width) {
 
 Unicode settled(Allocate allocate, const Unicode& text) {
     const Form form = least_form(text);
-    if (form.width == text.width) {
-        Unicode shared = share(text);
-        shared.is_ascii = form.is_ascii;
-        return shared;
-    }
+    if (form.width == text.width) return share(text, text.length, form);
     if (text.length == 1 && form.width == 1) return from_point(allocate, point_at(text, 0));
     Draft draft(allocate, text.length, form);
     draft.append(text);

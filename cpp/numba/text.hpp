@@ -10,6 +10,7 @@
 #include <span>
 #include <string_view>
 
+#include "numba/blocks.hpp"
 #include "numba/characters.hpp"
 #include "numba/heap.hpp"
 #include "numba/layout.hpp"
@@ -65,7 +66,8 @@ inline Unicode window(const Unicode& text, Index start, Index stop) {
     return {data, stop - start, text.width, text.is_ascii, -1, text.owner, nullptr};
 }
 
-inline Unicode share(const Unicode& text) {
+// A new reference to the storage of `text`, seen as `length` code points of this form.
+inline Unicode share(const Unicode& text, Index length, Form form) {
     if (text.owner != nullptr) {
         if (is_on_heap(*text.owner)) {
             ++text.owner->references;
@@ -73,15 +75,17 @@ inline Unicode share(const Unicode& text) {
             std::atomic_ref(text.owner->references).fetch_add(1, std::memory_order_relaxed);
         }
     }
-    return window(text, 0, text.length);
+    return {text.data, length, form.width, form.is_ascii, -1, text.owner, nullptr};
 }
+
+inline Unicode share(const Unicode& text) { return share(text, text.length, Form::of(text)); }
 
 // `text` in its least form: shared where its width is the least, else copied.
 Unicode settled(Allocate allocate, const Unicode& text);
 
 inline Unicode substring(Allocate allocate, const Unicode& text, Index start, Index stop) {
-    const Unicode part = window(text, start, stop);
-    return text.is_ascii != 0 ? share(part) : settled(allocate, part);
+    if (text.is_ascii != 0) return share(window(text, start, stop));
+    return settled(allocate, window(text, start, stop));
 }
 
 Unicode from_point(Allocate allocate, Index point);
@@ -133,6 +137,8 @@ class Draft {
         if (form_.width == 2) return fill(static_cast<std::uint16_t>(point));
         fill(point);
     }
+
+    [[nodiscard]] MemInfo& object() const { return *owner_; }
 
     // For when the form is known to be the least one.
     [[nodiscard]] Unicode finish_as_is() const {

@@ -155,7 +155,19 @@ def attempt(
     if complain is not None:
         complain(emitter, builder.icmp_signed("==", status, _MALFORMED))
     emitter.fail_if(builder.icmp_signed("==", status, _NO_MEMORY), MemoryError, "the text is too large")
-    return builder.load(place)
+    return load_members(builder, place)
+
+
+def load_members(builder: Any, place: Value) -> Value:
+    """What C++ has just stored. LLVM would merge plain loads, and one that spans two stores stalls."""
+    type_ = place.type.pointee
+    if not isinstance(type_, ir.Aggregate):
+        return builder.load_atomic(place, "unordered", 4 if type_ == I32 else 8)
+    members = [cgutils.gep_inbounds(builder, place, 0, index) for index in range(len(type_))]
+    whole = type_(ir.Undefined)
+    for index, member in enumerate(members):
+        whole = builder.insert_value(whole, load_members(builder, member), index)
+    return whole
 
 
 def make(

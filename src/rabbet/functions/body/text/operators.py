@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from numba.core import cgutils, imputils, types
+from numba.core import cgutils, errors, imputils, types
 
 from rabbet.functions.body import values
 from rabbet.functions.body.integers import is_integer
@@ -111,6 +111,16 @@ def _register_equality(function: Any) -> None:
 
 _register_equality(operator.eq)
 _register_equality(operator.ne)
+
+
+@rule(operator.eq, operator.ne, operator.is_, operator.is_not)
+def _refuse_lookalike(policy: Policy, left: NumbaType, right: NumbaType) -> None:
+    """Numba would compare a bytes with a number as an array, and does not keep a text's identity."""
+    for text, other in ((left, right), (right, left)):
+        if kind_of(text) and isinstance(other, types.Number):
+            raise refusal(f"what is compared with a {name_of(text)}", name_of(text), other)
+    if kind_of(left) and kind_of(right):
+        raise errors.TypingError("'is' cannot compare str or bytes. Use '=='")
 
 
 def _binary(

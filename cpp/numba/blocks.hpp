@@ -1,0 +1,80 @@
+// Several code points at a time. Texts are short, so what counts is few branches: the last block overlaps
+// the one before it, in place of a loop over the rest. Nothing outside the text is read.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <string_view>
+
+namespace rabbet::numba {
+
+static_assert(std::endian::native == std::endian::little);
+
+template <class Unit, std::size_t size>
+struct VectorOf {
+    using Type [[gnu::vector_size(size)]] = Unit;
+};
+
+template <class Unit, std::size_t count>
+using Block = VectorOf<Unit, count * sizeof(Unit)>::Type;
+
+template <class T>
+T load(const void* address) {
+    T value;
+    std::memcpy(&value, address, sizeof value);
+    return value;
+}
+
+template <class T>
+void store(void* address, const T& value) {
+    std::memcpy(address, &value, sizeof value);
+}
+
+inline std::span<const std::uint8_t> as_units(std::string_view bytes) {
+    return {reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()};
+}
+
+// Calls `visit(at, T{})` for values of type T that together cover `size` units. Some come twice.
+template <class Unit, class Visit>
+void for_each_block(std::size_t size, Visit visit) {
+    const auto cover = [&]<class T>(T block) {
+        constexpr std::size_t count = sizeof block / sizeof(Unit);
+        if (size < count) return false;
+        for (std::size_t at = 0; at + count < size; at += count) visit(at, block);
+        visit(size - count, block);
+        return true;
+    };
+    if (cover(Block<Unit, 16 / sizeof(Unit)>{}) || cover(Block<Unit, 8 / sizeof(Unit)>{})) return;
+    for (std::size_t at = 0; at < size; ++at) visit(at, Block<Unit, 1>{});
+}
+
+// `map` takes and gives a vector of units, of any size.
+template <class Unit, class Map>
+void map_blocks(std::span<const Unit> source, char* target, Map map) {
+    for_each_block<Unit>(source.size(), [&]<class T>(std::size_t at, T) {
+        store<T>(target + at * sizeof(Unit), map(load<T>(source.data() + at)));
+    });
+}
+
+// The bitwise or of `map` over all units.
+template <class Unit, class Map>
+Unit or_blocks(std::span<const Unit> source, Map map) {
+    std::uint64_t bits = 0;
+    for_each_block<Unit>(source.size(), [&]<class T>(std::size_t at, T) {
+        std::uint64_t words[2] = {};
+        store<T>(words, map(load<T>(source.data() + at)));
+        bits |= words[0] | words[1];
+    });
+    for (std::size_t shift = 32; shift >= 8 * sizeof(Unit); shift /= 2) bits |= bits >> shift;
+    return static_cast<Unit>(bits);
+}
+
+template <class Unit>
+Unit or_blocks(std::span<const Unit> source) {
+    return or_blocks(source, [](auto block) { return block; });
+}
+
+}  // namespace rabbet::numba
