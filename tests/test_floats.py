@@ -21,7 +21,12 @@ def compiled(expression, kind=float, **options):
 
 def sample(seed):
     random = np.random.default_rng(seed)
-    values = [SPECIAL * 3, random.uniform(-1, 1, 300), random.uniform(-30, 30, 300), random.lognormal(0, 20, 100)]
+    values = [
+        SPECIAL * 3,
+        random.uniform(-1, 1, 300),
+        random.uniform(-30, 30, 300),
+        random.lognormal(0, 20, 100),
+    ]
     return random.permutation(np.concatenate(values))
 
 
@@ -43,7 +48,12 @@ def python_values(function, xs, ys):
     return list(found), list(found.values())
 
 
-EXPRESSIONS = [*(f"math.{name}(x)" for name in UNARY.split()), "math.atan2(x, y)", "math.pow(x, y)", "math.hypot(x, y)"]
+EXPRESSIONS = [
+    *(f"math.{name}(x)" for name in UNARY.split()),
+    "math.atan2(x, y)",
+    "math.pow(x, y)",
+    "math.hypot(x, y)",
+]
 
 
 @needs_vector_math
@@ -60,14 +70,24 @@ def test_vector_math_is_close_to_python_and_the_same_in_every_lane(expression):
 
 def test_exact_math_gives_the_bits_of_python():
     xs, ys = sample(3), sample(4)
-    for expression in [*EXPRESSIONS, "math.lgamma(x)", "math.gamma(x)", "x ** 2", "x ** 3", "abs(x) ** 0.5", "math.log(x, y)"]:
+    for expression in [
+        *EXPRESSIONS,
+        "math.lgamma(x)",
+        "math.gamma(x)",
+        "x ** 2",
+        "x ** 3",
+        "abs(x) ** 0.5",
+        "math.log(x, y)",
+    ]:
         function = compiled(expression, exact_math=True)
         rows, expected = python_values(function, xs, ys)
         assert bits(function(xs[rows], ys[rows])) == bits(expected), expression
 
 
 def test_equal_inputs_give_equal_bits_in_every_host(con):
-    function = compiled("math.sin(x) * math.exp(y) + math.log(abs(x)) if x > y else x ** 3 * math.tanh(y) + y")
+    function = compiled(
+        "math.sin(x) * math.exp(y) + math.log(abs(x)) if x > y else x ** 3 * math.tanh(y) + y"
+    )
     xs, ys = np.random.default_rng(5).uniform(-9, 9, (2, 5000))
     expected = function(xs, ys)
     rb.register(con, function)
@@ -144,7 +164,12 @@ def test_each_function_keeps_its_own_math():
 
 @needs_vector_math
 def test_avx2_alone(script):
-    features = target.identity()[2].replace("+avx512", "-avx512").replace("+evex512", "-evex512").replace("+avx10", "-avx10")
+    features = (
+        target.identity()[2]
+        .replace("+avx512", "-avx512")
+        .replace("+evex512", "-evex512")
+        .replace("+avx10", "-avx10")
+    )
     source = """
         import math
 
@@ -156,5 +181,7 @@ def test_avx2_alone(script):
         assert f(xs, True).tolist() == [f(x, True) for x in xs]
         print(f.explain())
     """
-    assert "vectorized, 4 rows at a time" in script(source, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES=features)
+    assert "vectorized, 4 rows at a time" in script(
+        source, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES=features
+    )
     assert "scalar math: atan2, exp, sin" in script(source, NUMBA_CPU_NAME="generic")

@@ -9,8 +9,34 @@ import pytest
 
 import rabbet as rb
 
-LIMITS = {int: (-(2**63), 2**63 - 1), np.uint64: (0, 2**64 - 1), np.int8: (-128, 127), np.uint32: (0, 2**32 - 1)}
-EDGES = [0, 1, 2, 3, 7, 62, 63, 64, 65, 127, 128, 2**31, 2**32 - 1, 3037000499, 3037000500, 2**53 + 1, 2**62, 2**63 - 1, 2**63, 2**64 - 1]
+LIMITS = {
+    int: (-(2**63), 2**63 - 1),
+    np.uint64: (0, 2**64 - 1),
+    np.int8: (-128, 127),
+    np.uint32: (0, 2**32 - 1),
+}
+EDGES = [
+    0,
+    1,
+    2,
+    3,
+    7,
+    62,
+    63,
+    64,
+    65,
+    127,
+    128,
+    2**31,
+    2**32 - 1,
+    3037000499,
+    3037000500,
+    2**53 + 1,
+    2**62,
+    2**63 - 1,
+    2**63,
+    2**64 - 1,
+]
 
 
 def edges(kind):
@@ -56,7 +82,12 @@ def power(a, b):
         *[
             (f"a {symbol} b", reference, *kinds)
             for symbol, reference in [("+", operator.add), ("-", operator.sub), ("*", operator.mul)]
-            for kinds in [(int, int, int), (np.uint64,) * 3, (np.uint64, int, np.uint64), (np.int8, np.uint32, int)]
+            for kinds in [
+                (int, int, int),
+                (np.uint64,) * 3,
+                (np.uint64, int, np.uint64),
+                (np.int8, np.uint32, int),
+            ]
         ],
         ("a * b", operator.mul, np.uint32, np.uint32, np.uint64),
         ("a - b", operator.sub, np.uint32, np.uint32, int),

@@ -75,7 +75,9 @@ def arguments(name):
 
 def test_every_function_is_listed(lanes):
     table = math_routines(lanes)
-    assert {name: arity for name, arity, *_ in table} == {name: 1 + (name in BINARY) for name in NAMES}
+    assert {name: arity for name, arity, *_ in table} == {
+        name: 1 + (name in BINARY) for name in [*NAMES, "gamma", "lgamma"]
+    }
     for _, _, exact, single, vector in table:
         assert bool(vector) == (single != exact)
         assert lanes > 1 or not vector

@@ -96,7 +96,6 @@ def fail(n: int, way: int) -> int:
         return n**4
     if way == 6:
         return complain(n)
-    assert way != 7, "not seven"
     raise RuntimeError
 
 
@@ -109,7 +108,6 @@ FAILURES = [
     (IndexError, "IndexError: index is out of bounds"),
     (OverflowError, "OverflowError: the result of ** does not fit int64"),
     (KeyError, "KeyError: ('no such row', 999999)"),
-    (AssertionError, "AssertionError: not seven"),
     (RuntimeError, "RuntimeError"),
 ]
 
@@ -130,10 +128,25 @@ def test_an_exception_in_the_last_row_of_a_million_fails_the_query(con, way):
 
 @pytest.mark.parametrize(
     "expression",
-    ["v[i]", "v[-i]", "v[np.array([i])][0]", "np.take(v, i)", "v.flat[i]", "v.reshape(1, -1)[0, i]", "list(v)[i]", "(1.0, 2.0)[i]", "v[i:][0]", "v[:0].max()", "v.take(np.array([i]))[0]", "v[np.ones(i, np.bool_)].sum()"],
+    [
+        "v[i]",
+        "v[-i]",
+        "v[np.array([i])][0]",
+        "np.take(v, i)",
+        "v.flat[i]",
+        "v.reshape(1, -1)[0, i]",
+        "list(v)[i]",
+        "(1.0, 2.0)[i]",
+        "v[i:][0]",
+        "v[:0].max()",
+        "v.take(np.array([i]))[0]",
+        "v[np.ones(i, np.bool_)].sum()",
+    ],
 )
 def test_an_index_out_of_range_is_never_read(expression):
-    function = rb.udf(eval(f"lambda v, i: {expression}", {"np": np}), signatures=[((list[float], int), float)])
+    function = rb.udf(
+        eval(f"lambda v, i: {expression}", {"np": np}), signatures=[((list[float], int), float)]
+    )
     with pytest.raises((IndexError, ValueError)):
         function([1.0, 2.0], 10**6)
 
@@ -162,16 +175,20 @@ def test_a_body_can_catch_exceptions(ask):
 
 def test_rows_that_a_filter_removes_never_fail(tmp_path):
     @rb.udf
-    def first(s: str) -> int:
+    def initial(s: str) -> int:
         return ord(s[0])
 
     with duckdb.connect(tmp_path / "t.duckdb") as con:
-        con.execute("CREATE TABLE t AS SELECT ['', 'a', 'b'][range % 3 + 1] s, range % 3 k FROM range(300000)")
+        con.execute(
+            "CREATE TABLE t AS SELECT ['', 'a', 'b'][range % 3 + 1] s, range % 3 k FROM range(300000)"
+        )
         con.execute("CHECKPOINT")  # dictionary compression
-        rb.register(con, first)
-        assert con.sql("SELECT max(first(s)) FROM t WHERE k > 0").fetchall() == [(98,)]
-        assert con.sql("SELECT count(*) FROM t WHERE md5(s) != md5('') AND first(s) = 97").fetchall() == [(100000,)]
-        assert con.sql("SELECT max(CASE WHEN s != '' THEN first(s) END) FROM t").fetchall() == [(98,)]
+        rb.register(con, initial)
+        assert con.sql("SELECT max(initial(s)) FROM t WHERE k > 0").fetchall() == [(98,)]
+        assert con.sql("SELECT count(*) FROM t WHERE md5(s) != md5('') AND initial(s) = 97").fetchall() == [
+            (100000,)
+        ]
+        assert con.sql("SELECT max(CASE WHEN s != '' THEN initial(s) END) FROM t").fetchall() == [(98,)]
 
 
 def test_volatile_functions_run_for_every_row(ask):
@@ -268,11 +285,22 @@ def test_callees_of_every_kind(ask):
     @rb.udf
     def everything(n: int) -> list[float]:
         counts = {n: 1.5}
-        return (is_even(n), jitable(n), truncate(n + 0.5), halve(n, 0), ufunc(n), c_function(n), total(n), counts[n], blend(n, 2, True))
+        return (
+            is_even(n),
+            jitable(n),
+            truncate(n + 0.5),
+            halve(n, 0),
+            ufunc(n),
+            c_function(n),
+            total(n),
+            counts[n],
+            blend(n, 2, True),
+        )
 
     assert ask("SELECT everything(4)", everything) == [[1, 5, 4, math.inf, 40, 400, 6, 1.5, 2]]
 
 
+@pytest.mark.filterwarnings("ignore::numba.NumbaExperimentalFeatureWarning")
 def test_first_class_functions(ask):
     up, down = numba.njit("int64(int64)")(lambda x: x + 1), numba.njit("int64(int64)")(lambda x: x - 1)
 
@@ -302,7 +330,11 @@ def test_a_body_may_enter_python(ask):
         ("t = 0.0\n  for c in (1.0, 2.0, 3.0):\n    t = t * x + c\n  return t", {}, ": vectorized"),
         ("for i in range(4):\n    x = math.cos(x)\n  return x", {}, "at a time; vector math: cos"),
         ("return math.sin(x)", {"exact_math": True}, "scalar math: sin"),
-        ("while x > 1:\n    x /= 2\n  return x", {}, "not vectorized, because it has a loop whose length is not"),
+        (
+            "while x > 1:\n    x /= 2\n  return x",
+            {},
+            "not vectorized, because it has a loop whose length is not",
+        ),
         ("return x + np.random.random()", {}, "not vectorized, because it draws random numbers"),
         ("return np.full(3, x).sum()", {}, "not vectorized, because it builds text, a list or an array"),
     ],

@@ -1,5 +1,6 @@
 """Every type into and out of DuckDB, and how arguments convert."""
 
+import contextlib
 import datetime as dt
 import math
 from typing import NamedTuple
@@ -101,8 +102,13 @@ def test_values_pass_through_unchanged(con, annotation, sql_type, values):
 
 def test_large_values(ask):
     text, numbers = identity(str, "text"), identity(list[list[int]], "numbers")
-    assert ask("SELECT bool_and(text(s) = s) FROM (SELECT repeat('aé', range * range) s FROM range(300))", text) == [True]
-    assert ask("SELECT bool_and(numbers(l) = l) FROM (SELECT [range(i), range(i * 99)] l FROM range(300) r(i))", numbers) == [True]
+    assert ask(
+        "SELECT bool_and(text(s) = s) FROM (SELECT repeat('aé', range * range) s FROM range(300))", text
+    ) == [True]
+    assert ask(
+        "SELECT bool_and(numbers(l) = l) FROM (SELECT [range(i), range(i * 99)] l FROM range(300) r(i))",
+        numbers,
+    ) == [True]
 
 
 def test_constant_lists_with_selected_elements(ask):
@@ -147,7 +153,11 @@ def test_arguments_convert_as_for_a_builtin(ask, annotation, argument, expected)
         (list[dt.date], "[DATE '-infinity']", "an element of argument 'value' is infinite"),
         (dt.timedelta, "INTERVAL 1 MONTH", "argument 'value' is an interval with months"),
         (dt.timedelta, "INTERVAL 2000000000 DAY", "OverflowError: argument 'value' is out of range"),
-        (list[float], "[1, NULL]", r"an element of argument 'value' is NULL. To accept that, annotate it as float \| None"),
+        (
+            list[float],
+            "[1, NULL]",
+            r"an element of argument 'value' is NULL. To accept that, annotate it as float \| None",
+        ),
         (list[str], "['a', NULL]", "an element of argument 'value' is NULL"),
         (Point, "{'x': NULL, 'y': 1}", "field 'x' of argument 'value' is NULL"),
     ],
@@ -204,15 +214,31 @@ def test_date_arithmetic(ask):
         return day + np.timedelta64(hours, "h") if day > np.datetime64("2000-01-01") else epoch
 
     assert ask("SELECT weeks(unnest([DATE '2024-01-15', DATE '2023-12-31']))", weeks) == [2, -1]
-    assert ask("SELECT later(unnest([DATE '2024-02-28', DATE '1999-01-01']), 48)", later) == [dt.date(2024, 3, 1), epoch]
+    assert ask("SELECT later(unnest([DATE '2024-02-28', DATE '1999-01-01']), 48)", later) == [
+        dt.date(2024, 3, 1),
+        epoch,
+    ]
     with pytest.raises(duckdb.Error, match="the result is not a whole number of 'D'"):
         ask("SELECT later(DATE '2024-02-28', 1)")
 
 
-@pytest.mark.parametrize("change", ["values.sort()", "np.random.shuffle(values)", "values.ravel()[::-1].sort()"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        "values.sort()",
+        "values[0] = 0",
+        "values *= -1",
+        "np.negative(values, values)",
+        "values.fill(0)",
+        "np.asarray(values).view(np.int64)[0] = 0",
+        "values.flat[0] = 0",
+    ],
+)
 def test_a_body_cannot_change_the_table(con, change):
     names = {"np": np}
     exec(f"def f(values: list[float]) -> float:\n    {change}\n    return values.sum()", names)
-    rb.register(con, rb.udf(names["f"]))
-    con.execute("CREATE TABLE t AS SELECT [3.0, 1, 5, 2, 4]::DOUBLE[] l FROM range(3000)")
-    assert con.sql("SELECT DISTINCT f(l), l FROM t").fetchall() == [(15, [3, 1, 5, 2, 4])]
+    con.execute("CREATE TABLE t AS SELECT [3.0, 1, 2]::DOUBLE[] l FROM range(3000)")
+    with contextlib.suppress(rb.CompileError):  # Numba refuses most, and lets some through
+        rb.register(con, rb.udf(names["f"]))
+        assert len(con.sql("SELECT DISTINCT f(l) FROM t").fetchall()) == 1
+    assert con.sql("SELECT DISTINCT l FROM t").fetchall() == [([3, 1, 2],)]

@@ -60,27 +60,31 @@ struct Overload {
 // One call in a query. The query keeps the kernel that it began with.
 struct Binding {
     std::shared_ptr<const ScalarKernel> kernel;
-    bool is_from_main_thread;
+    std::shared_ptr<InterruptWatch> watch;  // for a query of the main thread
 };
 
 // One call in a query, on one thread.
 class Execution {
   public:
     Execution(std::string name, const Binding& binding)
-        : name_(std::move(name)), kernel_(binding.kernel), output_(kernel_->result) {
-        context_.interruptible = binding.is_from_main_thread;
+        : name_(std::move(name)), kernel_(binding.kernel), watch_(binding.watch), output_(kernel_->result) {
+        context_.interruptible = watch_ != nullptr;
         for (const Type& type : kernel_->parameters) {
             arguments_.push_back(inputs_.emplace_back(std::make_unique<VectorInput>(type)).get());
         }
     }
 
     void run(DataChunk* chunk, Vector* result) {
+        // After Ctrl-C, DuckDB lets its workers finish their share of the query, however long that takes.
+        if (watch_ && watch_->must_stop()) throw std::runtime_error(name_ + " raised KeyboardInterrupt");
         const Index count = api().data_chunk_get_size(chunk);
         for (std::size_t i = 0; i < inputs_.size(); ++i) {
             inputs_[i]->view(api().data_chunk_get_vector(chunk, i), count);
         }
         output_.begin(result, static_cast<std::int64_t>(count));
-        if (kernel_->run(context_, arguments_.data(), output_) != Status::ok) {
+        const Status status = kernel_->run(context_, arguments_.data(), output_);
+        if (watch_) watch_->note_progress();
+        if (status != Status::ok) {
             throw std::runtime_error(name_ + " raised " + context_.error.text());
         }
         output_.finish();
@@ -89,6 +93,7 @@ class Execution {
   private:
     std::string name_;
     std::shared_ptr<const ScalarKernel> kernel_;
+    std::shared_ptr<InterruptWatch> watch_;
     std::vector<std::unique_ptr<VectorInput>> inputs_;
     std::vector<const Column*> arguments_;
     VectorOutput output_;
@@ -102,11 +107,12 @@ void destroy(void* object) {
 
 void bind(BindInfo* info) try {
     const auto* overload = static_cast<Overload*>(api().scalar_function_bind_get_extra_info(info));
-    auto* binding = new Binding{overload->current_kernel(), is_main_thread()};
+    auto* binding = new Binding{overload->current_kernel(),
+                                is_main_thread() ? std::make_shared<InterruptWatch>() : nullptr};
     api().scalar_function_set_bind_data(info, binding, destroy<Binding>);
     api().scalar_function_set_bind_data_copy(
         info, [](void* other) -> void* { return new Binding(*static_cast<Binding*>(other)); });
-    if (binding->is_from_main_thread && binding->kernel->may_run_long) watch_interrupts();
+    if (binding->watch) watch_interrupts();
 } catch (const std::exception& error) {
     api().scalar_function_bind_set_error(info, error.what());
 }
@@ -115,7 +121,9 @@ void init(InitInfo* info) try {
     const auto* overload = static_cast<Overload*>(api().scalar_function_init_get_extra_info(info));
     Binding binding = *static_cast<Binding*>(api().scalar_function_init_get_bind_data(info));
     // A prepared statement binds a volatile function only once.
-    if (binding.kernel->is_volatile) binding.kernel = overload->current_kernel();
+    if (binding.kernel->is_volatile) {
+        binding = {overload->current_kernel(), binding.watch ? std::make_shared<InterruptWatch>() : nullptr};
+    }
     api().scalar_function_init_set_state(info, new Execution(overload->name, binding), destroy<Execution>);
 } catch (const std::exception& error) {
     api().scalar_function_init_set_error(info, error.what());

@@ -18,6 +18,7 @@ namespace {
 using Handler = void (*)(int);
 std::atomic<Handler> wrapped_handler{nullptr};
 const void* owner_base = nullptr;
+bool (*owner_stops_work)() = nullptr;
 thread_local bool thread_is_interruptible = false;
 
 void count_interrupt(int signal) {
@@ -28,6 +29,13 @@ void count_interrupt(int signal) {
 const void* binary_of(const void* address) {
     Dl_info info{};
     return dladdr(address, &info) != 0 ? info.dli_fbase : nullptr;
+}
+
+// Milliseconds by a clock that ticks only every few, and is cheap to read.
+std::int64_t coarse_time() {
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
 }
 
 std::uintptr_t stack_floor() {
@@ -44,21 +52,23 @@ std::uintptr_t stack_floor() {
 
 }  // namespace
 
-void set_interrupt_owner(const void* address) { owner_base = binary_of(address); }
+void set_interrupt_owner(const void* address, bool (*stops_work)()) {
+    owner_base = binary_of(address);
+    owner_stops_work = stops_work;
+}
 
 void watch_interrupts() {
-    // One system call per clock tick, a few milliseconds, keeps single calls cheap.
-    static timespec checked{};
-    timespec now{};
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    if (now.tv_nsec == checked.tv_nsec && now.tv_sec == checked.tv_sec) return;
-    checked = now;
+    // One system call per tick keeps single calls cheap.
+    static std::int64_t checked = 0;
+    const std::int64_t now = coarse_time();
+    if (std::exchange(checked, now) == now) return;
 
     struct sigaction action{};
     if (sigaction(SIGINT, nullptr, &action) != 0 || (action.sa_flags & SA_SIGINFO) != 0) return;
     const Handler current = action.sa_handler;
     if (current == count_interrupt || current == SIG_DFL || current == SIG_IGN) return;
     if (current != wrapped_handler && binary_of(reinterpret_cast<void*>(current)) != owner_base) return;
+    if (!owner_stops_work()) return;
     wrapped_handler = current;
     action.sa_handler = count_interrupt;
     sigaction(SIGINT, &action, nullptr);
@@ -75,6 +85,20 @@ InterruptScope::InterruptScope(bool interruptible)
     : outer_(std::exchange(thread_is_interruptible, interruptible)) {}
 
 InterruptScope::~InterruptScope() { thread_is_interruptible = outer_; }
+
+bool InterruptWatch::must_stop() {
+    constexpr std::int64_t pause_milliseconds = 1000;
+    const std::int32_t count = interrupt_count.load(std::memory_order_relaxed);
+    if (count == seen_) return false;
+    if (coarse_time() - last_progress_ < pause_milliseconds) return true;
+    seen_ = count;
+    return false;
+}
+
+void InterruptWatch::note_progress() {
+    const std::int64_t now = coarse_time();
+    if (last_progress_ != now) last_progress_ = now;
+}
 
 bool is_stack_low() {
     thread_local const std::uintptr_t floor = stack_floor();

@@ -10,8 +10,9 @@ namespace rabbet {
 extern std::atomic<std::int32_t> interrupt_count;
 
 // Names the program's own SIGINT handling by any address inside the binary that holds its handler.
-// Only that handler is ever wrapped, since another library's might call ours in turn.
-void set_interrupt_owner(const void* address);
+// Only that handler is ever wrapped, since another library's might call ours in turn, and only while
+// `stops_work` says that the program takes SIGINT to mean "stop".
+void set_interrupt_owner(const void* address, bool (*stops_work)());
 
 // Makes sure that SIGINT is counted. Programs reinstall their handler at will, so hosts call this before
 // each piece of work. It is cheap, and for the main thread only.
@@ -30,6 +31,18 @@ class InterruptScope {
 
   private:
     bool outer_;
+};
+
+// Tells work that comes in pieces, on any threads, whether Ctrl-C was meant for it. One that came during a
+// pause was not: a result that waits to be read must survive it.
+class InterruptWatch {
+  public:
+    [[nodiscard]] bool must_stop();
+    void note_progress();
+
+  private:
+    std::atomic<std::int32_t> seen_{interrupt_count.load()};
+    std::atomic<std::int64_t> last_progress_{0};
 };
 
 // Whether a recursive function must stop, because this thread's stack is nearly used up.

@@ -1,4 +1,4 @@
-add_library(rabbet_math STATIC routines.cpp hypot.cpp)
+add_library(rabbet_math STATIC routines.cpp hypot.cpp gamma.cpp)
 target_link_libraries(rabbet_math PRIVATE ${CMAKE_DL_LIBS})
 set(math_targets rabbet_math)
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <string>
 
+#include "math/gamma.hpp"
 #include "math/hypot.hpp"
 #include "math/variants.hpp"
 
@@ -23,31 +24,15 @@ Routine binary(std::string_view name, double (*function)(double, double)) {
 
 std::vector<Routine> scalar_routines() {
     return {
-        unary("sin", ::sin),
-        unary("cos", ::cos),
-        unary("tan", ::tan),
-        unary("asin", ::asin),
-        unary("acos", ::acos),
-        unary("atan", ::atan),
-        unary("sinh", ::sinh),
-        unary("cosh", ::cosh),
-        unary("tanh", ::tanh),
-        unary("asinh", ::asinh),
-        unary("acosh", ::acosh),
-        unary("atanh", ::atanh),
-        unary("exp", ::exp),
-        unary("exp2", ::exp2),
-        unary("expm1", ::expm1),
-        unary("log", ::log),
-        unary("log2", ::log2),
-        unary("log10", ::log10),
-        unary("log1p", ::log1p),
-        unary("cbrt", ::cbrt),
-        unary("erf", ::erf),
-        unary("erfc", ::erfc),
-        binary("atan2", ::atan2),
-        binary("pow", ::pow),
-        binary("hypot", rounded_hypot),
+        unary("sin", ::sin),      unary("cos", ::cos),           unary("tan", ::tan),
+        unary("asin", ::asin),    unary("acos", ::acos),         unary("atan", ::atan),
+        unary("sinh", ::sinh),    unary("cosh", ::cosh),         unary("tanh", ::tanh),
+        unary("asinh", ::asinh),  unary("acosh", ::acosh),       unary("atanh", ::atanh),
+        unary("exp", ::exp),      unary("exp2", ::exp2),         unary("expm1", ::expm1),
+        unary("log", ::log),      unary("log2", ::log2),         unary("log10", ::log10),
+        unary("log1p", ::log1p),  unary("cbrt", ::cbrt),         unary("erf", ::erf),
+        unary("erfc", ::erfc),    unary("gamma", lanczos_gamma), unary("lgamma", lanczos_log_gamma),
+        binary("atan2", ::atan2), binary("pow", ::pow),          binary("hypot", rounded_hypot),
     };
 }
 

@@ -58,6 +58,7 @@ std::vector<Symbol> runtime_symbols() {
         {"rabbet_read_str", read_str},
         {"rabbet_write_str", write_str},
         {"rabbet_sweep_heap", sweep_heap},
+        {"rabbet_in_lanes", +[] { return false; }},  // for code that Numba links by itself
     };
 }
 

@@ -5,6 +5,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <csignal>
 #include <mutex>
 
 #include "duck/scalar.hpp"
@@ -65,6 +66,14 @@ void report_python_error(Context* context) {
     const nb::python_error error;
     context->error = {.category = nb::str(error.type().attr("__name__")).c_str(),
                       .message = nb::str(error.value()).c_str()};
+}
+
+// A program with a handler of its own decides for itself what SIGINT ends.
+bool has_default_interrupt_handler() {
+    if (!nb::is_alive()) return false;
+    const nb::gil_scoped_acquire locked;
+    const nb::object signals = nb::module_::import_("_signal");  // unlike `signal`, it runs no Python code
+    return signals.attr("getsignal")(SIGINT).is(signals.attr("default_int_handler"));
 }
 
 void bind_convention(nb::module_& module) {
@@ -204,7 +213,7 @@ NB_MODULE(_core, module) {
     // Functions stay registered until their database closes, which may be after the interpreter's last
     // cleanup.
     nb::set_leak_warnings(false);
-    rabbet::set_interrupt_owner(reinterpret_cast<void*>(PyErr_CheckSignals));
+    rabbet::set_interrupt_owner(reinterpret_cast<void*>(PyErr_CheckSignals), has_default_interrupt_handler);
     bind_convention(module);
     bind_calls(module);
     bind_duckdb(module);

@@ -20,10 +20,10 @@ def apply(overload: Overload, arguments: tuple[Any, ...]) -> Any:
     parameters, result_type = overload.signature
     batches = [_as_batch(value, type_) for value, type_ in zip(arguments, parameters, strict=True)]
     if all(batch is None for batch in batches):
-        return overload.caller.call(tuple(None if value is np.ma.masked else value for value in arguments))
+        return overload.caller.call(tuple(map(_plain, arguments)))
 
     rows = [
-        _single(value, type_) if batch is None else batch
+        _single(_plain(value), type_) if batch is None else batch
         for value, type_, batch in zip(arguments, parameters, batches, strict=True)
     ]
     masks = [_nulls(array, type_) for array, type_ in zip(rows, parameters, strict=True)]
@@ -44,6 +44,14 @@ def apply(overload: Overload, arguments: tuple[Any, ...]) -> Any:
     output = _Output(result_type, (len(parameters),), shape, result_type.optional or bool(required))
     overload.caller.map(operands + output.operands)
     return output.finish()[()]
+
+
+def _plain(value: Any) -> Any:
+    if value is np.ma.masked:
+        return None
+    return (
+        np.asanyarray(value) if hasattr(value, "__array__") and not isinstance(value, np.generic) else value
+    )
 
 
 def _list_depth(type_: ValueType) -> int:
@@ -95,12 +103,12 @@ def _objects(values: list[Any], shape: tuple[int, ...]) -> Array:
 
 def _single(value: Any, type_: ValueType) -> Array:
     """One value as an array without row axes."""
-    if isinstance(value, np.generic | np.ndarray) and value is not np.ma.masked and value.dtype != object:
+    if isinstance(value, np.generic | np.ndarray) and value.dtype != object:
         if value.ndim == _list_depth(type_):
             return np.asanyarray(value)
     elif isinstance(value, int | float) and type_.kind in NUMBER_DTYPES:
         return np.asarray(value)
-    return _objects([None if value is np.ma.masked else value], ())
+    return _objects([value], ())
 
 
 def _nulls(array: Array, type_: ValueType) -> Array | None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from llvmlite import ir
-from numba.core import errors, registry, types
+from numba.core import registry, types
 
 from rabbet.functions.body import inference, pipeline, values  # noqa: F401 (inference brings the rules)
 from rabbet.functions.body.diagnosis import compile_error
@@ -27,7 +27,8 @@ def compile_overload(
     name = f"rabbet.row.{tag}"
     try:
         parameters = tuple(values.body_type(each) for each in signature.parameters)
-        body.compile(parameters)
+        with pipeline.checked_indices():
+            body.compile(parameters)
         compiled = body.overloads[parameters]
         gives_null = signature.result.optional or isinstance(compiled.signature.return_type, types.Optional)
         outer = Signature(signature.parameters[:arity], signature.result.with_optional(gives_null))
@@ -35,7 +36,7 @@ def compile_overload(
         with context.push_code_library(library):
             library.add_ir_module(_row_module(context, name, compiled, snapshot, signature, outer))
             context.post_lowering(None, library)
-    except (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError, ImportError) as error:
+    except Exception as error:  # Numba has many ways to say no
         raise compile_error(declaration.name, error) from None
 
     callees = [each for each in snapshot.values if hasattr(each, "overloads") and hasattr(each, "py_func")]
@@ -91,6 +92,8 @@ def _uses_only_libraries(dispatcher: Any) -> bool:
                 return False
             for template in getattr(type_, "templates", None) or [getattr(type_, "template", None)]:
                 source = getattr(template, "_overload_func", None)
-                if source is not None and not is_library(source.__module__):
+                tried = getattr(template, "_impl_cache", None)  # a method's template has none
+                is_used = source is not None and (tried is None or any(made for made, _ in tried.values()))
+                if is_used and not is_library(getattr(source, "__module__", None)):
                     return False
     return True

@@ -180,6 +180,9 @@ class Snapshot:
     def _freeze_callee(self, original: Any) -> Any:
         if id(original) not in self._callees:
             function = _blank_copy(original.py_func)
+            function.__defaults__ = self._freeze(
+                original.py_func.__defaults__
+            )  # the dispatcher reads them at once
             options = {k: v for k, v in original.targetoptions.items() if k in _KEPT_CALLEE_OPTIONS}
             signatures = [] if original._can_compile else original.nopython_signatures
             self._note(options, original.locals, signatures, original.targetoptions.get("forceobj"))

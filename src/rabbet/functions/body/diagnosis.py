@@ -1,15 +1,24 @@
 """Turns the pages of a Numba error into a few lines: where, what, and what would work."""
 
 import linecache
+import os
 import re
+
+import numba
 
 from rabbet.errors import CompileError
 
+_NUMBA_FOLDER = os.path.dirname(numba.__file__)
 _MAX_REASON = 400
 _GENERAL_ADVICE = "A body may use what Numba's nopython mode supports: math, NumPy, str, tuples, lists, loops"
 
 # A pattern in Numba's text, what to say instead, and the advice.
 _REWRITES = [
+    (
+        r"Cannot modify readonly array|setitem\(readonly array",
+        "a list argument or a global array is read-only",
+        "Change a .copy() of it",
+    ),
     (
         r"Untyped global name '(\w+)':.*?<class 'function'>",
         r"\1 is a plain Python function",
@@ -57,14 +66,13 @@ def compile_error(name: str, error: Exception) -> CompileError:
             break
     reason = re.sub(r"Literal\[(\w+)\]\([^)]*\)", r"\1", reason).replace("unicode_type", "str")
 
-    place = source = ""
-    if match := re.search(r'File "([^"]+)", line (\d+)|Raised from (.+) \((\d+)\)', report):
-        file, line = match[1] or match[3], int(match[2] or match[4])
-        location = getattr(error, "loc", None)
-        if getattr(location, "line", None) == line:
-            file = getattr(location, "filename", file)
-        place = f", line {line}"
-        source = linecache.getline(file, line).strip()
+    location = getattr(error, "loc", None)
+    places = [(getattr(location, "filename", None), getattr(location, "line", None))]
+    places += re.findall(r"Raised from (.+) \((\d+)\)", report) + re.findall(
+        r'File "([^"]+)", line (\d+)', report
+    )
+    own = [(file, int(line)) for file, line in places if file and line and not file.startswith(_NUMBA_FOLDER)]
+    place, source = (f", line {own[0][1]}", linecache.getline(*own[0]).strip()) if own else ("", "")
     shown = f"\n    {source}" if source else ""
     made = CompileError(f"{name}{place}: {reason[:_MAX_REASON].rstrip('.')}.{shown}\n{advice}.")
     made.details = report

@@ -1,13 +1,14 @@
 """Type inference for bodies: the rules first, then Numba."""
 
+import functools
+import math
 from typing import Any
 
 import numpy as np
 from numba.core import errors, types
-from numba.core.typing.templates import Signature
-from numba.extending import type_callable
+from numba.core.typing.templates import AbstractTemplate, Signature
 
-from rabbet.functions.body import floats, integers, text, times, values  # noqa: F401 (they register rules)
+from rabbet.functions.body import floats, integers, text, times, tuples, values  # noqa: F401 (they register rules)
 from rabbet.functions.body.rules import NumbaType, Operation, Policy, find_operation, required, rule
 
 
@@ -26,6 +27,21 @@ class BodyTyping:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._context, name)
+
+    def resolve_value_type(self, value: object) -> NumbaType:
+        if value is as_result or value is math.cbrt:
+            return _known_to_rules_only(value)
+        return self._context.resolve_value_type(value)
+
+    def resolve_getattr(self, owner: NumbaType, name: str) -> NumbaType:
+        found = self._context.resolve_getattr(owner, name)
+        if (
+            found is None
+            and isinstance(owner, types.Module)
+            and getattr(owner.pymod, name, None) is math.cbrt
+        ):
+            return _known_to_rules_only(math.cbrt)
+        return found
 
     def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
         key = _rule_key(function)
@@ -46,12 +62,23 @@ class BodyTyping:
         return signature or self._context.resolve_function_type(function, tuple(given), keywords)
 
     def unify_pairs(self, first: NumbaType, second: NumbaType) -> NumbaType:
-        """Numba would make a float of a variable that holds a uint64 and a signed integer."""
-        plain = [types.unliteral(required(each)) for each in (first, second)]
-        if self._policy.is_udf and integers.is_integer(*plain) and types.uint64 in plain:
-            is_optional = isinstance(first, types.Optional) or isinstance(second, types.Optional)
-            return types.Optional(types.uint64) if is_optional else types.uint64
-        return self._context.unify_pairs(first, second)
+        """Numba would make a float of a uint64 and a signed integer, and refuse times of different units."""
+        a, b = (types.unliteral(required(each)) for each in (first, second))
+        if self._policy.is_udf and integers.is_integer(a, b) and types.uint64 in (a, b):
+            unified = types.uint64
+        elif type(a) is type(b) and times.has_fixed_unit(a) and times.has_fixed_unit(b):
+            unified = times.finer(a, b)
+        else:
+            return self._context.unify_pairs(first, second)
+        is_optional = isinstance(first, types.Optional) or isinstance(second, types.Optional)
+        return types.Optional(unified) if is_optional else unified
+
+
+@functools.cache
+def _known_to_rules_only(function: object) -> NumbaType:
+    return types.Function(
+        type("Template", (AbstractTemplate,), {"key": staticmethod(function), "generic": lambda *_: None})
+    )
 
 
 def _rule_key(function: Any) -> object:
@@ -63,9 +90,6 @@ def _rule_key(function: Any) -> object:
 
 def as_result(value: object) -> None:
     """Marks, in Numba's IR, a value on its way out of a body."""
-
-
-type_callable(as_result)(lambda context: lambda value: None)
 
 
 @rule(as_result)

@@ -6,12 +6,10 @@ from typing import Any
 from llvmlite import ir as llvm
 from numba.core import analysis, callconv, cgutils, funcdesc, ir, ir_utils, lowering, types
 
-from rabbet._core import Kind
-from rabbet.functions.body import integers, values
+from rabbet.functions.body import integers, times, values
 from rabbet.functions.body.inference import RuleSignature
 from rabbet.functions.body.rules import I32, Emitter, NumbaType, Value, required
 from rabbet.functions.machine.exceptions import HAS_MESSAGE
-from rabbet.functions.types import ValueType
 
 _SHORT_LOOP = 1 << 20
 _OPERANDS = {
@@ -68,24 +66,46 @@ class BodyLower(lowering.Lower):  # type: ignore[misc]
         return self._assigned(operation.emit(self._emitter, *operands), operation.result, result_type)
 
     def lower_assign(self, type_: NumbaType, statement: Any) -> Value:
-        if isinstance(statement.value, ir.Var) and required(type_) == types.uint64:
-            return self._assigned(
-                self.loadvar(statement.value.name), self.typeof(statement.value.name), type_
-            )
+        is_copy = isinstance(statement.value, ir.Var) or getattr(statement.value, "op", "") == "cast"
+        if is_copy and (required(type_) == types.uint64 or times.has_fixed_unit(required(type_))):
+            name = getattr(statement.value, "value", statement.value).name
+            return self._assigned(self.loadvar(name), self.typeof(name), type_)
         return super().lower_assign(type_, statement)
 
     def _assigned(self, value: Value, source: NumbaType, target: NumbaType) -> Value:
-        """A value as its variable's type, which is uint64 where both that and signed integers reach it."""
-        if (
-            self._emitter.policy.is_udf
-            and required(target) == types.uint64
-            and integers.is_integer(required(source))
-        ):
-            wanted = ValueType(Kind.uint64, isinstance(target, types.Optional))
-            return values.converter(source, wanted, "a value for a variable that also holds a uint64")(
-                self._emitter, value
+        """A value as its variable's type, with the checks that `BodyTyping.unify_pairs` makes necessary."""
+        emitter, given, wanted = self._emitter, required(source), required(target)
+        if given == wanted:
+            return self.context.cast(self.builder, value, source, target)
+        if isinstance(source, types.Optional) and isinstance(target, types.Optional):
+            is_present, content = values.is_present(emitter, source, value)
+            return values.optional_from(
+                emitter, wanted, is_present, lambda: self._assigned(content, given, wanted)
             )
+        if emitter.policy.is_udf and wanted == types.uint64 and integers.is_integer(source):
+            what = "a value for a variable that also holds a uint64"
+            value, source = integers.fit(emitter, value, source, wanted, what), wanted
+        elif times.has_fixed_unit(source) and times.has_fixed_unit(wanted):
+            value, source = times.change_unit(emitter, value, source.unit, wanted.unit, "a time"), wanted
         return self.context.cast(self.builder, value, source, target)
+
+    def lower_getitem(
+        self, result_type: NumbaType, expression: Any, target: Any, index: Any, signature: Any
+    ) -> Value:
+        self._check_flat_index(target, index)
+        return super().lower_getitem(result_type, expression, target, index, signature)
+
+    def lower_setitem(self, target: Any, index: Any, value: Any, signature: Any) -> Value:
+        self._check_flat_index(target, index)
+        return super().lower_setitem(target, index, value, signature)
+
+    def _check_flat_index(self, target: Any, index: Any) -> None:
+        """Numba neither checks an index into `array.flat`, nor counts a negative one from the end."""
+        type_ = self.typeof(target.name)
+        if isinstance(type_, types.NumpyFlatType):
+            size, _ = self._emitter.apply(len, (self.loadvar(target.name), type_))
+            is_outside = self.builder.icmp_unsigned(">=", self._cast_var(index, types.int64), size)
+            self._emitter.fail_if(is_outside, IndexError, "index into .flat is negative or out of bounds")
 
     def lower_dynamic_raise(self, statement: Any) -> None:
         """Raise with one finished message, which a kernel can report without the interpreter."""

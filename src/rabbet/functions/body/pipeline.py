@@ -3,13 +3,13 @@
 This file and lowering.py subclass Numba's private compiler classes. Checked against Numba 0.67 and 0.68.
 """
 
-import functools
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from types import FunctionType
 from typing import Any
 
-from numba.core import codegen, compiler, ir, ir_utils, registry, typed_passes, untyped_passes
+from numba.core import codegen, compiler, config, ir, ir_utils, registry, typed_passes, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.dispatcher import Dispatcher
 
@@ -48,6 +48,24 @@ class IrLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
         return self._final_module
 
 
+_checked_subroutines: dict[object, object] = {}
+
+
+@contextlib.contextmanager
+def checked_indices() -> Iterator[None]:
+    """Numba's own library code, such as `np.take`, checks its indices too. Needs the compiler lock.
+
+    What it compiles meanwhile is kept apart from what it compiles for others.
+    """
+    context = registry.cpu_target.target_context
+    outer = config.BOUNDSCHECK, context.cached_internal_func
+    config.BOUNDSCHECK, context.cached_internal_func = 1, _checked_subroutines
+    try:
+        yield
+    finally:
+        config.BOUNDSCHECK, context.cached_internal_func = outer
+
+
 def dispatcher(
     function: FunctionType,
     policy: Policy,
@@ -57,7 +75,9 @@ def dispatcher(
 ) -> Any:
     """Like `njit(function)`, but only other code of this pipeline can call it."""
     options = _OPTIONS | (options or {})
-    made = _Dispatcher(function, local_types or {}, options, functools.partial(_Pipeline, policy))
+    made = _Dispatcher(
+        function, local_types or {}, options, type("Pipeline", (_Pipeline,), {"policy": policy})
+    )
     made.fixed_signatures = list(signatures)
     return made
 
@@ -75,18 +95,26 @@ class _Dispatcher(registry.CPUDispatcher):  # type: ignore[misc]
 
 
 class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
-    def __init__(self, policy: Policy, *arguments: Any) -> None:
+    policy: Policy
+
+    def __init__(self, *arguments: Any) -> None:
         from rabbet.functions.body.inference import BodyTyping
 
-        super().__init__(*arguments)
+        super().__init__(registry.cpu_target.typing_context, *arguments[1:])
         state = self.state
-        state.metadata["policy"] = policy
-        state.typingctx = BodyTyping(state.typingctx, policy)
+        if (
+            state.flags.force_pyobject
+        ):  # a `with objmode` block, which Numba compiles by its function's pipeline
+            return
+        state.metadata["policy"] = self.policy
+        state.typingctx = BodyTyping(state.typingctx, self.policy)
         state.library = IrLibrary("rabbet body")
         # A dispatcher wants some built-in function to know each compiled signature by.
         state.targetctx.get_executable = lambda *_: object().__sizeof__
 
     def define_pipelines(self) -> list[Any]:
+        if self.state.flags.force_pyobject:
+            return [compiler.DefaultPassBuilder.define_objectmode_pipeline(self.state)]
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(_PrepareBody, untyped_passes.MakeFunctionToJitFunction)
         passes.passes = [

@@ -20,7 +20,7 @@ Value = Any
 I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 DOUBLE = ir.DoubleType()
 POINTER = I8.as_pointer()
-IN_LANES = "rabbet.in_lanes"
+IN_LANES = "rabbet_in_lanes"
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,12 @@ _FIXED_UNITS = ("W", "D", "h", "m", "s", "ms", "us", "ns")
 
 
 def has_fixed_unit(type_: NumbaType) -> bool:
-    """False for months and years, whose length varies."""
-    return type_.unit in _FIXED_UNITS
+    """Whether it is a time, and not in months or years, whose length varies."""
+    return isinstance(type_, types.NPDatetime | types.NPTimedelta) and type_.unit in _FIXED_UNITS
+
+
+def finer(*candidates: NumbaType) -> NumbaType:
+    return max(candidates, key=lambda type_: _FIXED_UNITS.index(type_.unit))
 
 
 def refuse_nat(emitter: Emitter, value: Value, what: str) -> None:
@@ -72,7 +76,7 @@ def _whole_periods(policy: Policy, left: NumbaType, right: NumbaType) -> Operati
     """`(b - a) // np.timedelta64(1, "D")`, which Numba lacks."""
     if not all(isinstance(each, types.NPTimedelta) and has_fixed_unit(each) for each in (left, right)):
         return None
-    unit = max(left.unit, right.unit, key=_FIXED_UNITS.index)
+    unit = finer(left, right).unit
 
     def emit(emitter: Emitter, a: Value, b: Value) -> Value:
         a, b = (change_unit(emitter, v, t.unit, unit, "a duration") for v, t in ((a, left), (b, right)))

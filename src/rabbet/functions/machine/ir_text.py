@@ -43,6 +43,11 @@ def has_no_effects(function: Any) -> bool:
     return match is not None and match[1] not in ("write", "readwrite")
 
 
+def has_scalar_operations(module: Any) -> bool:
+    """Whether it has instructions that SIMD units lack: integer division, remainders, 128-bit integers."""
+    return re.search(r"^  \S+ = (?:[su]div|[suf]rem|.*\bi128\b)", str(module), re.MULTILINE) is not None
+
+
 def vector_width(function: Any) -> int:
     """The lanes of the function's vectorized loop; 0 without one."""
     _, found, rest = str(function).partition("\nvector.body")

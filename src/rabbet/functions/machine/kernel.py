@@ -50,11 +50,15 @@ def build(context: Any, row: Row, names: Sequence[str], signature: Signature, is
     obstacle = _varying_width(signature)
     lane_row = row if obstacle else for_lanes(row)
     obstacle = obstacle or _effects(lane_row)
-    lanes = target.lanes() if vector_math else 0
+    # LLVM's cost model takes branches to be predictable, so it decides only where some work stays scalar.
+    is_all_simd = not scalar_math and not ir_text.has_scalar_operations(lane_row.module)
+    lanes = target.lanes() if target.lanes() > 1 and (vector_math or is_all_simd) else 0
 
     library = IrLibrary("rabbet kernel")
     with context.push_code_library(library):
-        library.add_ir_module(loops.Loops(context, row, None if obstacle else lane_row, names, signature, lanes).module)
+        library.add_ir_module(
+            loops.Loops(context, row, None if obstacle else lane_row, names, signature, lanes).module
+        )
         context.post_lowering(None, library)
     module = library.linked_module()
     if lane_row is not row:
@@ -157,7 +161,8 @@ def _effects(row: Row) -> str | None:
         "rabbet_is_stack_low": "it is recursive",
         "rabbet_interrupt_count": "it has a loop whose length is not a small constant",
         "numba_get_": "it draws random numbers",
-        "NRT_MemInfo_": "it builds text, a list or an array",
+        "NRT_MemInfo_alloc": "it builds text, a list or an array",
+        "NRT_MemInfo_new": "it builds text, a list or an array",
     }
     found = (reason for prefix, reason in reasons.items() if any(name.startswith(prefix) for name in imports))
     return next(found, "it calls code that may have side effects")

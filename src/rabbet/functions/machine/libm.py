@@ -15,7 +15,6 @@ from rabbet.functions.machine import ir_text, target
 VARIANT_PREFIX = "rabbet.variant."
 
 _INSTRUCTIONS = {"sqrt", "floor", "ceil", "trunc", "fabs", "rint", "round", "copysign"}
-_SCALAR_ONLY = {"numba_gamma": "gamma", "numba_lgamma": "lgamma", "fmod": "fmod", "numba_fixed_fmod": "fmod"}
 _PURE = "nounwind willreturn nosync nofree memory(none)"
 
 
@@ -46,9 +45,7 @@ def routines_used(module: Any) -> tuple[list[str], list[str]]:
     names = {function.name for function in module.functions if function.is_declaration}
     vector = [name for name in _routines() if _routine_name("single", name) in names]
     scalar = [name for name in _routines() if exact_name(name) in names]
-    return sorted(vector), sorted(
-        {*scalar, *(shown for name, shown in _SCALAR_ONLY.items() if name in names)}
-    )
+    return sorted(vector), sorted(scalar)
 
 
 def redirect(module: Any, is_exact: bool) -> None:
@@ -57,11 +54,7 @@ def redirect(module: Any, is_exact: bool) -> None:
         if not function.is_declaration:
             continue
         old_name = function.name
-        if old_name == "lgamma":  # CPython has its own, and Numba a copy of it
-            function.name = "rabbet.math.lgamma"
-            definitions |= _wrapper(function.name, "double", "numba_lgamma", "double", 1)
-            continue
-        match = re.fullmatch(r"llvm\.(\w+)\.f(64|32)|(\w+)", old_name)
+        match = re.fullmatch(r"llvm\.(\w+)\.f(64|32)|(?:numba_)?(\w+)", old_name)
         if match is None:
             continue
         name, is_single = match[1] or match[3], match[2] == "32"

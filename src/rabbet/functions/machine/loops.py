@@ -56,7 +56,13 @@ class Loops:
     """
 
     def __init__(
-        self, context: Any, row: Row, lane_row: Row | None, names: Sequence[str], signature: Signature, lanes: int
+        self,
+        context: Any,
+        row: Row,
+        lane_row: Row | None,
+        names: Sequence[str],
+        signature: Signature,
+        lanes: int,
     ) -> None:
         self.module = context.create_module("rabbet kernel")
         self._context = context
@@ -64,7 +70,9 @@ class Loops:
         step = self._define_step(row, names, signature)
         block = None
         if lane_row is not None:
-            block = self._define_block(step if lane_row is row else self._define_step(lane_row, names, signature), lanes)
+            block = self._define_block(
+                step if lane_row is row else self._define_step(lane_row, names, signature), lanes
+            )
         self._define_entry(step, block)
 
     def _start(self, name: str, function_type: Any) -> Emitter:
@@ -138,8 +146,15 @@ class Loops:
             builder.store(word, local)
         status = self._call_step(builder, step, arguments, result, builder.and_(index, I64(_BLOCK_ROWS - 1)))
         next_index, next_failed = builder.add(index, I64(1)), builder.or_(failed, status.is_error)
-        next_kept = [builder.and_(word, builder.load(local)) for word, local in zip(kept, local_words, strict=True)]
-        carried = zip([index, failed, *kept], [I64(0), I1(0), *given_words], [next_index, next_failed, *next_kept], strict=True)
+        next_kept = [
+            builder.and_(word, builder.load(local)) for word, local in zip(kept, local_words, strict=True)
+        ]
+        carried = zip(
+            [index, failed, *kept],
+            [I64(0), I1(0), *given_words],
+            [next_index, next_failed, *next_kept],
+            strict=True,
+        )
         for phi, first, following in carried:
             phi.add_incoming(first, before)
             phi.add_incoming(following, builder.block)

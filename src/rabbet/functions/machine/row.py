@@ -15,8 +15,11 @@ from rabbet.functions.machine import ir_text, libm, target
 
 ENVIRONMENT_SYMBOL = "rabbet_environment"
 _ENVIRONMENT_PREFIX = "_ZN08NumbaEnv"
+_ADDRESS_PREFIX = "numba.dynamic.globals"
 _MOST_INLINED_INSTRUCTIONS = 20_000
-_IN_LANES_DEFINITION = f"define {{linkage}} i1 @{IN_LANES}() nounwind willreturn memory(none) {{{{ ret i1 {{value}} }}}}"
+_IN_LANES_DEFINITION = (
+    f"define {{linkage}} i1 @{IN_LANES}() nounwind willreturn memory(none) {{{{ ret i1 {{value}} }}}}"
+)
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,8 @@ def finish(module: Any, name: str, is_exact: bool) -> Row:
     environments = _bind_environments(module)
     internalize(module, name)
     target.drop_unused(module)
-    holds_addresses = any(
-        variable.name.startswith("numba.dynamic.globals") for variable in module.global_variables
-    )
     has_no_effects = _simplify(module, name)
+    holds_addresses = any(variable.name.startswith(_ADDRESS_PREFIX) for variable in module.global_variables)
     return Row(
         module,
         name,
@@ -80,11 +81,13 @@ def _simplify(module: Any, name: str) -> bool:
 
 
 def internalize(module: Any, entry: str) -> None:
-    """Numba's pruning of reference counts goes by the names of its NRT functions, so those stay."""
+    """What Numba or rabbet knows by name stays as it is: reference counting, addresses, vector forms."""
     for value in (*module.functions, *module.global_variables):
         if value.name == entry:
             value.linkage = llvm.Linkage.external
-        elif not value.is_declaration and not value.name.startswith(("llvm.", "NRT_", IN_LANES, libm.VARIANT_PREFIX)):
+        elif not value.is_declaration and not value.name.startswith(
+            ("llvm.", "NRT_", _ADDRESS_PREFIX, IN_LANES, libm.VARIANT_PREFIX)
+        ):
             if value.linkage != llvm.Linkage.available_externally:
                 value.linkage = llvm.Linkage.internal
 
