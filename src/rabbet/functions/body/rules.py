@@ -6,7 +6,7 @@ argument types, with literals kept and Optional removed, and answers with an Ope
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from llvmlite import ir
@@ -40,9 +40,16 @@ class Emitter:
     context: Any
     builder: Any
     policy: Policy
+    held: tuple[tuple[NumbaType, Value], ...] = ()
+
+    def holding(self, type_: NumbaType, value: Value) -> "Emitter":
+        """An emitter whose failures first release a value that no variable owns yet."""
+        return replace(self, held=(*self.held, (type_, value)))
 
     def fail_if(self, condition: Value, exception: type[BaseException], message: str) -> None:
         with self.builder.if_then(condition, likely=False):
+            for type_, value in self.held:
+                self.release(type_, value)
             self.context.call_conv.return_user_exc(self.builder, exception, (message,))
 
     def call(self, name: str, result: Any, *arguments: Value) -> Value:

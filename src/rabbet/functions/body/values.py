@@ -178,8 +178,9 @@ def _list(source: NumbaType, target: ValueType, what: str) -> Converter | None:
 
         def emit(emitter: Emitter, value: Value) -> Value:
             result, store = new_sequence(emitter, wanted, I64(len(each)))
+            filling = emitter.holding(wanted, result)
             for index, convert in enumerate(each):
-                store(I64(index), convert(emitter, emitter.builder.extract_value(value, index)))
+                store(I64(index), convert(filling, emitter.builder.extract_value(value, index)))
             return result
 
         return emit
@@ -202,15 +203,16 @@ def _sequence(source: NumbaType, wanted: NumbaType, convert: Converter, is_same_
         return emitter.retain(wanted, array_view(emitter, wanted, array.data, array.nitems, array.meminfo))
 
     def copy(emitter: Emitter, value: Value) -> Value:
-        builder = emitter.builder
-        result, store = new_sequence(emitter, wanted, emitter.apply(len, (value, source))[0])
-        position = cgutils.alloca_once(builder, I64)
-        builder.store(I64(0), position)
-        with imputils.for_iter(emitter.context, builder, source, value) as loop:
-            index = builder.load(position)
-            store(index, convert(emitter, loop.value))
-            emitter.release(source.iterator_type.yield_type, loop.value)
-            builder.store(builder.add(index, I64(1)), position)
+        context, builder, iterator_type = emitter.context, emitter.builder, source.iterator_type
+        length, item_type = emitter.apply(len, (value, source))[0], iterator_type.yield_type
+        result, store = new_sequence(emitter, wanted, length)
+        iterator = imputils.call_getiter(context, builder, source, value)
+        filling = emitter.holding(wanted, result).holding(iterator_type, iterator)
+        with cgutils.for_range(builder, length) as loop:
+            item = imputils.call_iternext(context, builder, iterator_type, iterator).yielded_value()
+            store(loop.index, convert(filling.holding(item_type, item), item))
+            emitter.release(item_type, item)
+        emitter.release(iterator_type, iterator)
         return result
 
     can_share = isinstance(source, types.Buffer) and isinstance(wanted, types.Buffer) and source.layout == "C"
@@ -229,7 +231,10 @@ def _record(source: NumbaType, target: ValueType, what: str) -> Converter | None
     ]
 
     def emit(emitter: Emitter, value: Value) -> Value:
-        items = [convert(emitter, emitter.builder.extract_value(value, index)) for index, convert in fields]
+        items = []
+        for (index, convert), field in zip(fields, target.children, strict=True):
+            items.append(convert(emitter, emitter.builder.extract_value(value, index)))
+            emitter = emitter.holding(body_type(field), items[-1])
         return emitter.context.make_tuple(emitter.builder, body_type(target), items)
 
     return emit
