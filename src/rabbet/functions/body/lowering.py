@@ -7,7 +7,7 @@ from llvmlite import ir as llvm
 from numba.core import analysis, callconv, cgutils, funcdesc, ir, ir_utils, lowering, types
 
 from rabbet._core import Kind
-from rabbet.functions.body import integers, values
+from rabbet.functions.body import integers, unwinding, values
 from rabbet.functions.body.inference import RuleSignature
 from rabbet.functions.body.rules import I32, Emitter, NumbaType, Value, required
 from rabbet.functions.machine.exceptions import HAS_MESSAGE
@@ -23,6 +23,12 @@ _OPERANDS = {
 
 
 class BodyLower(lowering.Lower):  # type: ignore[misc]
+    def lower_function_body(self) -> Any:
+        with unwinding.noting_variables(self) as changes:
+            entry = super().lower_function_body()
+        unwinding.release_on_errors(self, changes)
+        return entry
+
     def pre_lower(self) -> None:
         super().pre_lower()
         loops = analysis.compute_cfg_from_blocks(self.func_ir.blocks).loops().values()
