@@ -52,8 +52,3 @@ def _address_of(name: str) -> int | None:
         context.refresh()
         address = llvm.address_of_symbol(name) or context.codegen()._engine.get_global_value_address(name)
     return address
-
-
-def publish_for_cached_caller() -> None:
-    """Numba stores this by name with an `@njit(cache=True)` caller, and runs it before loading that."""
-    publish_symbols()

@@ -1,0 +1,56 @@
+"""Tells the code that uses rabbet from all other code.
+
+The mark is an entry among a library's reload hooks, since Numba hands those on to whatever links the library
+and stores them in its cache. They are private to Numba. Checked against Numba 0.67 and 0.68.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from numba.core import types
+
+from rabbet.functions.body.rules import NumbaType
+from rabbet.functions.machine import loader
+
+ReloadHook = Callable[[], None]
+
+
+class RabbetType(types.Type):  # type: ignore[misc]
+    """Code that holds one of these, and its callers, frees its objects on an exception and keeps `prange`'s."""
+
+
+def holds_rabbet_type(type_: NumbaType) -> bool:
+    if isinstance(type_, types.BaseTuple):
+        return any(map(holds_rabbet_type, type_))
+    if isinstance(type_, types.Optional):
+        return holds_rabbet_type(type_.type)
+    if isinstance(type_, types.List | types.ListType):
+        return holds_rabbet_type(type_.dtype)
+    return isinstance(type_, RabbetType)
+
+
+def prepare_process() -> None:
+    """Numba stores this by name with a cached caller, so loading that also imports this package."""
+    loader.publish_symbols()
+
+
+def reload_hooks(library: Any) -> set[ReloadHook]:
+    return set(library._reload_init)
+
+
+def mark(library: Any, hooks: Iterable[ReloadHook] = ()) -> None:
+    library._reload_init.update((prepare_process, *hooks))
+
+
+def is_marked(library: Any) -> bool:
+    return prepare_process in library._reload_init
+
+
+def mark_if_user(lowerer: Any) -> bool:
+    """Ask after lowering: only then are all callees known, such as overloads and jitclass methods."""
+    library = lowerer.library
+    if any(map(is_marked, library._linking_libraries)) or any(
+        map(holds_rabbet_type, lowerer.fndesc.typemap.values())
+    ):
+        mark(library)
+    return is_marked(library)
