@@ -21,6 +21,7 @@ _OPTIONS = {
     "boundscheck": True,
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
+    "error_model": "python",
     "fastmath": False,
     "forceinline": False,
     "debug": False,
