@@ -71,6 +71,12 @@ class Function(_core.Callable, Declared):
         result = chosen.caller.try_call(arguments)
         return arrays.apply(chosen, arguments) if result is NotImplemented else result
 
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """By name where it has one, as functions are. Numba pickles the closure of a `cache=True` caller."""
+        name = self.declaration.function.__qualname__
+        is_importable = getattr(sys.modules.get(self.__module__), name, None) is self
+        return name if is_importable else (Function, (self.declaration,))
+
     def __repr__(self) -> str:
         names = self.declaration.parameter_names
         shown = (
