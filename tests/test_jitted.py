@@ -4,6 +4,7 @@ import datetime
 import gc
 import math
 import re
+import textwrap
 from typing import NamedTuple
 
 import numba
@@ -150,10 +151,18 @@ def test_kinds_of_caller():
     assert enclose(affine)(2.0) == enclose(inlined)(2.0) == apply(affine, 2.0) == Box(2.0).doubled() == 4.0
     assert apply(times, 2.0) == 4.0
     assert numba.cfunc("float64(float64)")(lambda x: affine(x)).ctypes(2.0) == 4.0
-    divide = numba.vectorize(["int64(int64, int64)"])(lambda a, b: quotient(a, b))
-    assert divide([6, 9], 3).tolist() == [2, 3]
-    with pytest.raises(ZeroDivisionError):
-        divide([6, 9], 0)
+
+
+def test_a_ufunc_raises_from_python_and_from_compiled_code():
+    @rb.udf
+    def inverse(x: float) -> float:  # first compiled inside @vectorize, whose own division gives infinity
+        return 1 / x
+
+    ufunc = numba.vectorize(["float64(float64)"])(lambda x: inverse(x))
+    for call in (ufunc, njit(lambda x: ufunc(x)), njit(lambda x: ufunc(x) * 1)):
+        assert call(np.array([2.0, 4.0])).tolist() == [0.5, 0.25]
+        with pytest.raises(ZeroDivisionError):
+            call(np.array([2.0, 0.0]))
 
 
 @pytest.mark.parametrize("fastmath", [False, True])
@@ -200,7 +209,7 @@ def test_an_old_caller_keeps_the_old_definition(con):
 
 
 PARALLEL = """
-    from numba import njit, prange, threading_layer
+    from numba import njit, prange, threading_layer, vectorize
 
     @rb.udf
     def checked(x: int) -> int:
@@ -236,6 +245,11 @@ PARALLEL = """
     last, many = np.where(good == 999, -999, good), np.where(good > 400, -good, good)
     print(threading_layer() if outcome(good, good) == 499500 else "wrong")
     print({(outcome(last, good), outcome(good, last), outcome(many, last)) for _ in range(50)})
+    ufunc = vectorize(["int64(int64)"], target="parallel")(lambda x: checked(x))
+    try:
+        ufunc(last)
+    except ValueError as error:
+        print(error, ufunc(good).sum())
     print(caught(many), caught(good), live())
 """
 LIVE = """
@@ -246,13 +260,18 @@ LIVE = """
 """
 
 
-@pytest.mark.parametrize("layer", ["workqueue", "omp", "tbb"])
-def test_the_earliest_exception_of_a_parallel_loop_reaches_the_caller(script, layer):
-    pytest.importorskip(
-        f"numba.np.ufunc.{layer.replace('omp', 'omppool').replace('tbb', 'tbbpool')}", exc_type=ImportError
-    )
+@pytest.mark.parametrize(
+    ("layer", "pool"), [("workqueue", "workqueue"), ("omp", "omppool"), ("tbb", "tbbpool")]
+)
+def test_the_earliest_exception_of_a_parallel_loop_reaches_the_caller(script, layer, pool):
+    pytest.importorskip(f"numba.np.ufunc.{pool}", exc_type=ImportError)
     printed = script(LIVE + PARALLEL, NUMBA_THREADING_LAYER=layer, NUMBA_NUM_THREADS="4", NUMBA_NRT_STATS="1")
-    assert printed.splitlines() == [layer, "{('bad -999', 'bad -999', 'bad -401')}", "-1 499500 0"]
+    assert printed.splitlines() == [
+        layer,
+        "{('bad -999', 'bad -999', 'bad -401')}",
+        "bad -999 499500",
+        "-1 499500 0",
+    ]
 
 
 def test_exceptions_leak_nothing(script):
@@ -376,3 +395,25 @@ def test_a_caller_that_takes_a_function_is_not_cached(monkeypatch, tmp_path):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
     with pytest.warns(numba.NumbaWarning, match="as it takes or returns a rabbet function"):
         assert njit(lambda function: function(1), cache=True)(affine) == 2.0
+
+
+def test_cached_closures_and_gufuncs_follow_their_function(script, tmp_path):
+    program = """
+    import os, numba
+    FACTOR = float(os.environ["FACTOR"])
+
+    def enclose():
+        function = rb.udf(lambda x: FACTOR * x, name="scaled", signatures=[((float,), float)])
+        return function, numba.njit(lambda x: function(x), cache=True)
+
+    scaled, closure = enclose()
+
+    @numba.guvectorize(["float64[:], float64[:]"], "(n)->()", cache=True)
+    def first(x, result):
+        result[0] = scaled(x[0])
+
+    print(closure(1.0), first(np.ones(2)), len(closure.stats.cache_hits))
+    """
+    (tmp_path / "closures.py").write_text("import numpy as np, rabbet as rb\n" + textwrap.dedent(program))
+    printed = [script("import closures", FACTOR=factor) for factor in "223"]
+    assert printed == ["2.0 2.0 0", "2.0 2.0 1", "3.0 3.0 0"]

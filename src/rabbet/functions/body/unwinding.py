@@ -23,7 +23,7 @@ _PICKLED_HAS_MESSAGE = pickle.SHORT_BINUNICODE + bytes([len(HAS_MESSAGE)]) + HAS
 
 
 class Change(NamedTuple):
-    """A variable takes a reference, or gives it up (`value` is None), before an instruction of an LLVM block."""
+    """A variable takes a reference, or gives it up (`value` is None), at a position in an LLVM block."""
 
     name: str
     type: NumbaType
@@ -65,7 +65,7 @@ def release_on_errors(lowerer: Any, changes: list[Change]) -> None:
     slots = _slots(lowerer, changes)
     _edit_exception_stores(lowerer)
 
-    # One block for each set of variables: with one for all, LLVM could not pair off increments and decrements.
+    # A block for each set of variables: with one for all, increments and decrements would not pair off.
     exits = defaultdict(list)
     for block, held in _held_at_ends(lowerer.function, changes).items():
         last = block.terminator
@@ -147,7 +147,7 @@ def _edit_exception_stores(lowerer: Any) -> None:
 
 
 def discard(context: Any, builder: Any, exception: Value) -> None:
-    """Frees an exception that a body made at run time. Null is fine, and others are left: their layout is unknown."""
+    """Frees an exception whose message a body made. It leaves null, and others, whose layout is unknown."""
     function_type = llvm.FunctionType(llvm.VoidType(), [callconv.excinfo_ptr_t])
     function = cgutils.get_or_insert_function(builder.module, function_type, "rabbet.discard")
     if function.is_declaration:

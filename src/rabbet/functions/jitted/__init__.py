@@ -4,7 +4,7 @@ Importing this hooks into Numba's lowering and cache. The hooks act only on code
 directly or through its callees; all other code compiles as it would without them.
 """
 
-from rabbet.functions.jitted import caching, cleanup, parallel
+from rabbet.functions.jitted import caching, cleanup, parallel, ufuncs
 from rabbet.functions.jitted.function_type import FunctionType
 from rabbet.functions.jitted.marker import RabbetType
 
@@ -13,3 +13,4 @@ __all__ = ["FunctionType", "RabbetType"]
 caching.install()
 cleanup.install()
 parallel.install()
+ufuncs.install()

@@ -1,7 +1,8 @@
 """Keeps `cache=True` callers from going stale.
 
-Numba looks only at the caller's own file, though the caller holds the code of every function that it calls. So
-a caller that uses rabbet is stored with a digest of all that it reaches, and compiled again when that differs.
+Numba looks only at the caller's own file, though the caller holds the code of every function that it calls.
+So a caller that uses rabbet is stored with a digest of all that it reaches, and compiled again when that
+differs.
 
 This wraps private methods of Numba's cache. Checked against Numba 0.67 and 0.68.
 """
@@ -40,7 +41,7 @@ class _Stamp(Inlined):
 
 
 def _reach(function: Any) -> tuple[_Stamp | None, set[Inlined]]:
-    """A caller's stamp, unless some of what it reaches cannot be looked into; and the functions that it calls."""
+    """A caller's stamp, or None if it reaches something opaque; and the functions that it calls."""
     called = set()
 
     def define(declaration: Declaration) -> Definition:
@@ -62,7 +63,7 @@ def _stamped(function: Any, compiled: Any) -> Any:
     elif stamp is None:
         reason = "it uses a global that rabbet cannot check for changes, such as a jitclass or an @overload"
     elif any(isinstance(hook, Inlined) and hook not in called for hook in hooks):
-        reason = "a rabbet function that it calls has changed since that was compiled"
+        reason = "it holds a rabbet function that its globals do not lead to, or not any more"
     else:
         return compiled._replace(reload_init=[*compiled.reload_init, *hooks, stamp])
     code = function.__code__

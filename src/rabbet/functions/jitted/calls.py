@@ -1,4 +1,4 @@
-"""A call from compiled code: an adapter that converts the arguments and runs the row function, both inlined."""
+"""A call from compiled code: an adapter converts the arguments and runs the row function. Both inline."""
 
 import uuid
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""Gives callers the unwinding that bodies have. Wraps a private method; checked against Numba 0.67 and 0.68."""
+"""Gives callers the unwinding that bodies have.
+
+This wraps a private method. Checked against Numba 0.67 and 0.68.
+"""
 
 import functools
 from typing import Any

@@ -16,7 +16,7 @@ ReloadHook = Callable[[], None]
 
 
 class RabbetType(types.Type):  # type: ignore[misc]
-    """Code that holds one of these, and its callers, frees its objects on an exception and keeps `prange`'s."""
+    """In code that holds one of these, and in its callers, exceptions neither leak objects nor get lost."""
 
 
 def holds_rabbet_type(type_: NumbaType) -> bool:
@@ -43,14 +43,14 @@ def mark(library: Any, hooks: Iterable[ReloadHook] = ()) -> None:
 
 
 def is_marked(library: Any) -> bool:
-    return prepare_process in library._reload_init
+    """Numba hands the hooks on only when it finishes a library, so this looks at what it will link, too."""
+    linked = getattr(library, "_linking_libraries", ())
+    return any(prepare_process in each._reload_init for each in (library, *linked))
 
 
 def mark_if_user(lowerer: Any) -> bool:
     """Ask after lowering: only then are all callees known, such as overloads and jitclass methods."""
-    library = lowerer.library
-    if any(map(is_marked, library._linking_libraries)) or any(
-        map(holds_rabbet_type, lowerer.fndesc.typemap.values())
-    ):
-        mark(library)
-    return is_marked(library)
+    is_user = is_marked(lowerer.library) or any(map(holds_rabbet_type, lowerer.fndesc.typemap.values()))
+    if is_user:
+        mark(lowerer.library)
+    return is_user

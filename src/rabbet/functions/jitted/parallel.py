@@ -1,7 +1,7 @@
 """Brings an exception in a `prange` loop to the caller.
 
-Numba raises it on the worker's thread, where it is lost and leaves a wrong result. Here the workers note it in
-the parent's frame instead, which they reach through the `data` pointer that Numba passes to them and leaves
+Numba raises it on the worker's thread, where it is lost and leaves a wrong result. Here the workers note it
+in the parent's frame instead, which they reach through the `data` pointer that Numba passes them and leaves
 unused. The earliest share of the loop wins, so the exception does not depend on timing.
 
 This wraps two private functions. Checked against Numba 0.67 and 0.68.
