@@ -97,7 +97,7 @@ def test_a_body_that_does_not_compile_gets_a_short_error(con, line, reason, advi
     function = define(f"def f(x: float, v: list[float]) -> float:\n    x += 1\n    {line}")
     with pytest.raises(rb.CompileError) as raised:
         rb.register(con, function)
-    first, last = str(raised.value).splitlines()
+    first, *_, last = str(raised.value).splitlines()
     assert first.startswith("f, line 3: ") and reason in first
     assert advice in last
     assert raised.value.details

@@ -335,11 +335,12 @@ def test_a_body_may_enter_python(ask):
             {},
             "not vectorized, because it has a loop whose length is not",
         ),
+        ("return TABLE[int(x)] / x", {}, ": vectorized"),
         ("return x + np.random.random()", {}, "not vectorized, because it draws random numbers"),
         ("return np.full(3, x).sum()", {}, "not vectorized, because it builds text, a list or an array"),
     ],
 )
 def test_explain(source, options, expected):
-    names = {"math": math, "np": np}
+    names = {"math": math, "np": np, "TABLE": TABLE}
     exec(f"def f(x: float) -> float:\n  {source}", names)
     assert expected in rb.udf(names["f"], **options).explain()

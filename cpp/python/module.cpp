@@ -60,12 +60,21 @@ nb::dict by_name(const std::vector<Symbol>& symbols) {
     return addresses;
 }
 
-// For the one kind of kernel that takes the GIL: one whose body enters Python, as `with objmode` does.
-void report_python_error(Context* context) {
+// Runs a kernel whose body enters Python, as `print` and `with objmode` do. The thread's Python state must
+// last until an exception has been read from it.
+Status run_in_python_thread(ScalarKernel::Entry entry, Context* context, const Column* const* arguments,
+                            Column* result, std::int64_t count) {
     const nb::gil_scoped_acquire locked;
+    Status status = Status::ok;
+    {
+        const nb::gil_scoped_release unlocked;
+        status = entry(context, arguments, result, count);
+    }
+    if (PyErr_Occurred() == nullptr) return status;
     const nb::python_error error;
     context->error = {.category = nb::str(error.type().attr("__name__")).c_str(),
                       .message = nb::str(error.value()).c_str()};
+    return Status::failed;
 }
 
 // A program with a handler of its own decides for itself what SIGINT ends.
@@ -85,7 +94,7 @@ void bind_convention(nb::module_& module) {
     module.def("kernel_symbols", [] { return by_name(kernel_symbols()); });
     module.def("numba_symbols", [] {
         std::vector<Symbol> symbols = numba::runtime_symbols();
-        symbols.emplace_back("rabbet_report_python_error", report_python_error);
+        symbols.emplace_back("rabbet_run_in_python_thread", run_in_python_thread);
         return by_name(symbols);
     });
     module.def("heap_symbols", [] { return by_name(numba::heap_symbols()); });

@@ -110,8 +110,6 @@ class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
         state.metadata["policy"] = self.policy
         state.typingctx = BodyTyping(state.typingctx, self.policy)
         state.library = IrLibrary("rabbet body")
-        # A dispatcher wants some built-in function to know each compiled signature by.
-        state.targetctx.get_executable = lambda *_: object().__sizeof__
 
     def define_pipelines(self) -> list[Any]:
         if self.state.flags.force_pyobject:
@@ -128,6 +126,12 @@ class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
 @register_pass(mutates_CFG=True, analysis_only=False)
 class _LowerBody(typed_passes.BaseNativeLowering):  # type: ignore[misc]
     _name = "rabbet_lower_body"
+
+    def run_pass(self, state: Any) -> Any:
+        # There is no machine code, but a dispatcher wants some built-in function to know each signature by.
+        state.targetctx = state.targetctx.subtarget()
+        state.targetctx.get_executable = lambda *_: object().__sizeof__
+        return super().run_pass(state)
 
     @property
     def lowering_class(self) -> Any:

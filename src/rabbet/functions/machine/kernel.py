@@ -42,6 +42,15 @@ done: ret void
 }
 """
 
+_IN_PYTHON_THREAD = f"""
+declare i32 @rabbet.entry(ptr, ptr, ptr, i64)
+declare i32 @rabbet_run_in_python_thread(ptr, ptr, ptr, ptr, i64)
+define i32 @{ENTRY}(ptr %context, ptr %in, ptr %out, i64 %count) {{
+  %status = call i32 @rabbet_run_in_python_thread(ptr @rabbet.entry, ptr %context, ptr %in, ptr %out, i64 %count)
+  ret i32 %status
+}}
+"""
+
 
 def build(context: Any, row: Row, names: Sequence[str], signature: Signature, is_portable: bool) -> Artifact:
     """`is_portable` says that nothing unknown to the cache's key went into the row."""
@@ -79,7 +88,10 @@ def build(context: Any, row: Row, names: Sequence[str], signature: Signature, is
             if function.name in ("NRT_incref", "NRT_decref"):
                 function.name, function.linkage = f"rabbet.{function.name}", llvm.Linkage.weak_any
         module.link_in(ir_text.parse(_PLAIN_COUNTING))
-        internalize(module, ENTRY)
+    if any(name.startswith("Py") for name in _imports(module)):
+        module.get_function(ENTRY).name = "rabbet.entry"
+        module.link_in(ir_text.parse(_IN_PYTHON_THREAD))
+    internalize(module, ENTRY)
     target.optimize(module, is_final=True)
 
     imports = _imports(module)

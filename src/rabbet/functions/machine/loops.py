@@ -185,17 +185,8 @@ class Loops:
         with cgutils.for_range(builder, count) as loop:
             status = self._call_step(builder, step, arguments, result, loop.index)
             with cgutils.if_unlikely(builder, status.is_error):
-                with builder.if_else(status.is_python_exc) as (in_python, compiled):
-                    with in_python:
-                        emitter.call("rabbet_report_python_error", ir.VoidType(), context)
-                    with compiled:
-                        nothing = callconv.excinfo_ptr_t(None)
-                        emitter.call(
-                            REPORT,
-                            ir.VoidType(),
-                            context,
-                            builder.select(status.is_user_exc, status.excinfoptr, nothing),
-                        )
+                raised = builder.select(status.is_user_exc, status.excinfoptr, callconv.excinfo_ptr_t(None))
+                emitter.call(REPORT, ir.VoidType(), context, raised)
                 emitter.call("rabbet_sweep_heap", ir.VoidType())
                 builder.ret(I32(1))
         emitter.call("rabbet_sweep_heap", ir.VoidType())

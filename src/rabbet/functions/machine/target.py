@@ -42,6 +42,8 @@ def optimize(module: Any, *, is_final: bool) -> None:
             passes.add_instruction_combine_pass()
         else:
             passes.add_refprune_pass()
+            passes.add_simplify_cfg_pass()
+            passes.add_post_order_function_attributes_pass()  # reference counting hid that it has no effects
         passes.run(module, builder)
 
 
