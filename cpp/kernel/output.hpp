@@ -36,16 +36,19 @@ class Output : public Column {
         if (size <= Text::inline_size) {
             char scratch[Text::inline_size];
             fill(scratch);
-            return write_text(row, {scratch, size});
+            set_text(row, {scratch, size});
+        } else {
+            char* target = allocate(size);
+            fill(target);
+            set_text(row, {target, size});
         }
-        char* target = allocate(size);
-        fill(target);
-        set_text(row, {target, size});
     }
     void write_text(std::int64_t row, std::string_view bytes) {
-        if (bytes.size() <= Text::inline_size) return set_text(row, bytes);
-        char* target = allocate(bytes.size());
-        set_text(row, {target, bytes.copy(target, bytes.size())});
+        if (bytes.size() > Text::inline_size) {
+            char* target = allocate(bytes.size());
+            bytes = {target, bytes.copy(target, bytes.size())};
+        }
+        set_text(row, bytes);
     }
 
   protected:
