@@ -39,15 +39,16 @@ class BodyTyping:
         return getattr(self._context, name)
 
     def resolve_value_type(self, value: object) -> NumbaType:
-        if value is as_result or value is math.cbrt:
+        if value is as_result or value is math.cbrt or value is reversed:
             return _known_to_rules_only(value)
         return self._context.resolve_value_type(value)
 
     def resolve_getattr(self, owner: NumbaType, name: str) -> NumbaType:
         """A method that has a rule is that rule's alone, whether or not Numba has one."""
         plain = types.unliteral(required(owner))
-        if has_rule((type(plain), name)):
-            return types.BoundFunction(_template((type(plain), name)), plain)
+        key: Any = (type(plain), name)
+        if has_rule(key):
+            return types.BoundFunction(_template(key), plain)
         found = self._context.resolve_getattr(owner, name)
         if (
             found is None
@@ -66,9 +67,9 @@ class BodyTyping:
             operation = find_operation(self._policy, key, receiver + ordered)
             if operation is not None:
                 parameters = tuple(operation.parameters[len(receiver) :])
-                signature = RuleSignature(operation.result, parameters, None, _python_signature(names))
-                signature.operation = operation
-                return signature
+                ruled = RuleSignature(operation.result, parameters, None, _python_signature(names))
+                ruled.operation = operation
+                return ruled
         given = [required(argument) for argument in arguments]
         if given == list(arguments):
             return self._context.resolve_function_type(function, arguments, keywords)
@@ -98,7 +99,7 @@ def _known_to_rules_only(function: object) -> NumbaType:
 
 
 @functools.cache
-def _template(key: object) -> type:
+def _template(key: Any) -> type:
     """Accepts no call, which leaves them all to the rules."""
     return type("Template", (AbstractTemplate,), {"key": staticmethod(key), "generic": lambda *_: None})
 
