@@ -74,7 +74,8 @@ TEXTS = cases("""
     s.rpartition(t)[0]; s.rpartition(t)[1]; s.rpartition(t)[2]
 """)
 NUMBERS = cases("""
-    len(s); ord(t); bool(s); not s; s == t; s != t; s < t; s <= t; s > t; s >= t; s[:1] == t[:1]; s[:1] < t[:1]
+    len(s); ord(t); bool(s); not s; s == t; s != t; s < t; s <= t; s > t; s >= t;
+    s[:1] == t[:1]; s[:1] < t[:1]
     t in s; t not in s; t in (s, u); t in [s, u]; t in s.split(); (s * 60).find(t + u); s.find(t, None, j)
     s.find(t); s.find(t, i); s.find(t, i, j); s.rfind(t); s.rfind(t, i, j); s.index(t); s.rindex(t, i)
     s.count(t); s.count(t, i, j); s.startswith(t); s.startswith(t, i, j); s.startswith((t, u))

@@ -56,11 +56,14 @@ def test_operations_on_any_bytes(name, row):
 def test_an_njit_caller():
     @rb.udf
     def shout(s: bytes, t: bytes) -> bytes:
-        return t.join(s[1:].upper().split()) + b"\0"
+        kept = t.join(s[1:].upper().split())
+        for i in range(len(s)):
+            kept += s[i : i + 1]
+        return kept + b"\0"
 
     caller = numba.njit(lambda s, t: shout(s, t))
     for s, t, *_ in ROWS[:200]:
-        assert caller(s, t) == shout.__wrapped__(s, t)
+        assert caller(s, t) == shout(s, t) == shout.__wrapped__(s, t)
 
 
 def test_decoding_is_strict():

@@ -27,7 +27,7 @@ GROUPS = {
         TEXTS
         + cases("""
             s[i]; s[0]; s[-1]; s.casefold(); repr(s); str(s); f"<{s}|{i}|{s == t}>"; chr(i % 300 * 4000)
-            t.join(s); ", ".join(()); s.encode().decode("UTF8")
+            t.join(s); "".join(reversed(s)); ", ".join(()); s.encode().decode("UTF8")
             "".join([c.upper() for c in s if c not in "aé美"]); "".join([a + b for a, b in zip(s, t)])
             "".join([c * n for n, c in enumerate(s)])
         """),
@@ -37,7 +37,8 @@ GROUPS = {
         NUMBERS
         + cases("""
             s.isdecimal(); t.isnumeric(); s.isprintable(); t.isprintable(); s.isidentifier(); t in "ab美"
-            t in ("a", "é", ""); "a" in s; t == "a"; "0" <= t <= "9"; s == s.encode(); hash(s[i:j]) - hash(s[i:j] + "")
+            t in ("a", "é", ""); "a" in s; t == "a"; "0" <= t <= "9"; s == s.encode()
+            hash(s[i:j])
         """),
     ),
     "lists": (list[str], [*LISTS, "list(s)"]),
@@ -113,9 +114,17 @@ def test_appending_leaves_other_texts_alone():
         for c in s:
             earlier = kept
             kept += c
-            steps += [earlier + "!", kept, kept[1:] + c, kept + kept]
+            earlier += "?"
+            steps += [earlier, earlier + "!", kept, kept[1:] + c, kept + kept]
         return steps
 
+    def gather(s: str) -> str:
+        kept = ""
+        for c in s:
+            kept += c
+        return kept + str(kept.isascii())
+
+    assert all(rb.udf(gather)(s) == gather(s) for s in ("abc" * 100, "a" * 50 + "é" * 50 + "美a"))
     compiled = rb.udf(grow)
     caller = numba.njit(lambda s: compiled(s))
     for text in ("abc" * 30, "aé" * 20 + "美b" * 20 + "😀c"):

@@ -37,18 +37,22 @@ inline std::span<const std::uint8_t> as_units(std::string_view bytes) {
     return {reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()};
 }
 
-// Calls `visit(at, T{})` for values of type T that together cover `size` units. Some come twice.
+// Calls `visit(at, T{})` for vectors of type T that together cover `size` units. Some come several times.
 template <class Unit, class Visit>
-void for_each_block(std::size_t size, Visit visit) {
-    const auto cover = [&]<class T>(T block) {
+[[gnu::always_inline]] inline void for_each_block(std::size_t size, Visit visit) {
+    const auto four_from = [&]<class T>(std::size_t at, T block) {
         constexpr std::size_t count = sizeof block / sizeof(Unit);
-        if (size < count) return false;
-        for (std::size_t at = 0; at + count < size; at += count) visit(at, block);
-        visit(size - count, block);
-        return true;
+#pragma GCC unroll 4
+        for (std::size_t i = 0; i < 4; ++i) visit(std::min(at + i * count, size - count), block);
     };
-    if (cover(Block<Unit, 16 / sizeof(Unit)>{}) || cover(Block<Unit, 8 / sizeof(Unit)>{})) return;
-    for (std::size_t at = 0; at < size; ++at) visit(at, Block<Unit, 1>{});
+    constexpr std::size_t per_word = 8 / sizeof(Unit);
+    if (size >= per_word) {
+        for (std::size_t at = 0; at < size; at += 4 * per_word) four_from(at, Block<Unit, per_word>{});
+    } else if (size >= 2) {
+        four_from(0, Block<Unit, 2>{});
+    } else if (size == 1) {
+        visit(0, Block<Unit, 1>{});
+    }
 }
 
 // `map` takes and gives a vector of units, of any size.
@@ -64,9 +68,9 @@ template <class Unit, class Map>
 Unit or_blocks(std::span<const Unit> source, Map map) {
     std::uint64_t bits = 0;
     for_each_block<Unit>(source.size(), [&]<class T>(std::size_t at, T) {
-        std::uint64_t words[2] = {};
-        store<T>(words, map(load<T>(source.data() + at)));
-        bits |= words[0] | words[1];
+        std::uint64_t word = 0;
+        store<T>(&word, map(load<T>(source.data() + at)));
+        bits |= word;
     });
     for (std::size_t shift = 32; shift >= 8 * sizeof(Unit); shift /= 2) bits |= bits >> shift;
     return static_cast<Unit>(bits);

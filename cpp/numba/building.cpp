@@ -9,6 +9,7 @@ namespace {
 // A sum gets room to spare, and its object records where the used part ends. Whoever holds a text that ends
 // there may claim what follows, which no other text covers; so `kept += c` takes constant time. The record
 // is the destructor's argument, which is null in all other objects that have no destructor.
+// body/text/operators.py claims single bytes inline.
 void*& used_end(MemInfo& object) { return object.destructor_argument; }
 
 char* claim_after(const Unicode& text, Index length) {
@@ -127,7 +128,7 @@ template <Align align>
 std::optional<Unicode> pad(Allocate allocate, const Unicode& text, Index length, const Unicode* fill) {
     if (fill != nullptr && fill->length != 1) return std::nullopt;
     if (length <= text.length) return share(text);
-    const Point usual = align == Align::after_sign ? '0' : ' ';
+    const Point usual = align == Align::after_sign ? U'0' : U' ';
     const Point point = fill == nullptr ? usual : point_at(*fill, 0);
     const Index margin = length - text.length;
     Index before = align == Align::left ? 0 : margin;

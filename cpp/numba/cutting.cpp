@@ -35,13 +35,9 @@ Unicode strip(Allocate allocate, const Unicode& text, const Unicode* characters)
     Index stop = text.length;
     Point removed = 0;
     with_code_points(text, [&]<class Unit>(std::span<const Unit> points) {
-        const auto is_listed = [&](Point point) {
-            return with_code_points(*characters,
-                                    [point](auto set) { return std::ranges::find(set, point) != set.end(); });
-        };
         const auto strips = [&](Point point) {
             const bool is_stripped =
-                characters == nullptr ? is_white(point, is_bytes(text)) : is_listed(point);
+                characters == nullptr ? is_white(point, is_bytes(text)) : find_point(*characters, point) >= 0;
             if (is_stripped) removed |= point;
             return is_stripped;
         };

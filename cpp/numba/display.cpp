@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "numba/operations.hpp"
+#include "numba/search.hpp"
 
 namespace rabbet::numba {
 
@@ -39,11 +40,11 @@ Unicode show_real(Allocate allocate, Real value) {
         draft.append(digit);
         if (place-- == 0) draft.append('.');
     };
-    while (place > exponent) put('0');
+    for (int zeros = -exponent; zeros > 0; --zeros) put('0');
     for (const char each : scientific.substr(0, mark)) {
         if (each != '-' && each != '.') put(each);
     }
-    while (place >= -1) put('0');
+    for (int zeros = place + 2; zeros > 0; --zeros) put('0');
     return draft.finish_as_is();
 }
 
@@ -130,10 +131,7 @@ void escape(Point point, Point quote, bool is_byte, Put put) {
 }
 
 Unicode quoted(Allocate allocate, const Unicode& text) {
-    const auto has = [&](Point point) {
-        return with_code_points(text, [point](auto points) { return std::ranges::count(points, point) > 0; });
-    };
-    const Point quote = has('\'') && !has('"') ? '"' : '\'';
+    const Point quote = find_point(text, '\'') >= 0 && find_point(text, '"') < 0 ? U'"' : U'\'';
     const auto spell = [&](auto put) {
         if (is_bytes(text)) put('b');
         put(quote);

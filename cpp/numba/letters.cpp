@@ -8,8 +8,9 @@ namespace {
 enum class Recasing : std::uint8_t { lower, upper, casefold, capitalize, title, swapcase };
 
 // Whether all characters go to the same case.
-template <Recasing how>
-constexpr bool is_uniform = how == Recasing::lower || how == Recasing::upper || how == Recasing::casefold;
+constexpr bool is_uniform(Recasing how) {
+    return how == Recasing::lower || how == Recasing::upper || how == Recasing::casefold;
+}
 
 constexpr Point capital_sigma = 0x3A3;
 constexpr Point final_sigma = 0x3C2;
@@ -94,7 +95,7 @@ std::optional<Point> map_one_to_one(std::span<const Unit> source, Case wanted, U
 template <Recasing how>
 Unicode recase_unicode(Allocate allocate, const Unicode& text) {
     constexpr Index short_length = 256;
-    if (is_uniform<how> && text.length <= short_length) {
+    if (is_uniform(how) && text.length <= short_length) {
         alignas(Point) std::byte mapped[short_length * sizeof(Point)];
         const std::optional<Point> bits =
             with_code_points(text, [&]<class Unit>(std::span<const Unit> points) {
@@ -121,9 +122,14 @@ Unicode recase_unicode(Allocate allocate, const Unicode& text) {
 template <Recasing how>
 Unicode recase(Allocate allocate, const Unicode& text) {
     if (text.is_ascii == 0) return recase_unicode<how>(allocate, text);
+    if (text.length == 1) {
+        const Character& only = character_at(text, 0);
+        return from_point(allocate,
+                          point_at(text, 0) + only.cases[wanted_case<how>(only, true, false)].offset);
+    }
     Draft draft(allocate, text.length, Form::of(text));
     char* target = draft.extend(text.length);
-    if constexpr (is_uniform<how>) {
+    if constexpr (is_uniform(how)) {
         flip_ascii<how == Recasing::upper ? 'a' : 'A'>(as_units(stored_bytes(text)), target);
     } else {
         map_case<how>(text, [&](Point point) { *target++ = static_cast<char>(point); });
@@ -134,10 +140,7 @@ Unicode recase(Allocate allocate, const Unicode& text) {
 template <class Test>
 bool all_characters(const Unicode& text, Test test) {
     return with_code_points(text, [&, is_byte = is_bytes(text)](auto points) {
-        for (const Point point : points) {
-            if (!test(character(point, is_byte))) return false;
-        }
-        return true;
+        return std::ranges::all_of(points, [&](Point point) { return test(character(point, is_byte)); });
     });
 }
 

@@ -64,7 +64,7 @@ class Numeral {
             Point point = point_at(text, i);
             if (point >= 0x80) {
                 const Character& each = character(point, false);
-                const Point other = each.has(space) ? ' ' : '?';
+                const Point other = each.has(space) ? U' ' : U'?';
                 point = each.decimal_value >= 0 ? '0' + each.decimal_value : other;
             }
             copy_ += static_cast<char>(point);

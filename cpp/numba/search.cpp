@@ -39,10 +39,17 @@ bool is_at(const Unicode& text, const Unicode& part, Index start) {
 }
 
 Index find_bytes(std::string_view text, std::string_view part) {
-    if (part.size() == 1) return static_cast<Index>(text.find(part[0]));
     if (text.size() < long_text) return static_cast<Index>(text.find(part));
     const void* found = memmem(text.data(), text.size(), part.data(), part.size());
     return found == nullptr ? -1 : static_cast<const char*>(found) - text.data();
+}
+
+[[gnu::noinline]] Index find_longer(const Unicode& text, const Unicode& part) {
+    if (text.width == 1 && part.width == 1) return find_bytes(stored_bytes(text), stored_bytes(part));
+    return with_both(text, part, [](auto a, auto b) -> Index {
+        const auto match = std::ranges::search(a, b);
+        return match.empty() ? -1 : match.begin() - a.begin();
+    });
 }
 
 }  // namespace
@@ -51,12 +58,7 @@ Index find(const Unicode& text, const Unicode& part, Index start, Index stop) no
     if (!has_room(text, part, start, stop)) return -1;
     if (part.length == 0) return start;
     const Unicode range = window(text, start, stop);
-    const Index found = text.width == 1 && part.width == 1
-                            ? find_bytes(stored_bytes(range), stored_bytes(part))
-                            : with_both(range, part, [](auto a, auto b) -> Index {
-                                  const auto match = std::ranges::search(a, b);
-                                  return match.empty() ? -1 : match.begin() - a.begin();
-                              });
+    const Index found = part.length == 1 ? find_point(range, point_at(part, 0)) : find_longer(range, part);
     return found < 0 ? -1 : start + found;
 }
 

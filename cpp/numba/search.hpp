@@ -5,6 +5,19 @@
 
 namespace rabbet::numba {
 
+// The first position of `point`, or -1.
+inline Index find_point(const Unicode& text, Point point) {
+    return with_code_points(text, [&]<class Unit>(std::span<const Unit> points) -> Index {
+        if (static_cast<Unit>(point) != point) return -1;
+        if constexpr (sizeof(Unit) == 1) {
+            return static_cast<Index>(stored_bytes(text).find(static_cast<char>(point)));
+        } else {
+            const auto match = std::ranges::find(points, point);
+            return match == points.end() ? -1 : match - points.begin();
+        }
+    });
+}
+
 // `start` and `stop` are as in Python's methods of the same names.
 Index find(const Unicode& text, const Unicode& part, Index start, Index stop) noexcept;
 Index rfind(const Unicode& text, const Unicode& part, Index start, Index stop) noexcept;

@@ -35,9 +35,8 @@ void store_as(const Unicode& source, char* target) {
 }  // namespace
 
 void convert_points(const Unicode& source, void* target, int width) {
-    if (width == 1) return store_as<std::uint8_t>(source, static_cast<char*>(target));
-    if (width == 2) return store_as<std::uint16_t>(source, static_cast<char*>(target));
-    store_as<std::uint32_t>(source, static_cast<char*>(target));
+    constexpr std::array stores{store_as<std::uint8_t>, store_as<std::uint16_t>, store_as<Point>};
+    stores[width / 2](source, static_cast<char*>(target));
 }
 
 Unicode settled(Allocate allocate, const Unicode& text) {

@@ -104,13 +104,14 @@ inline Index checked_length(Index base, Index count, Index each) {
 // Stores the code points of `source` at `target`, in a width that holds them. They may narrow in place.
 void convert_points(const Unicode& source, void* target, int width);
 
-inline void copy_points(const Unicode& source, char* target, int width) {
-    if (source.width != width) return convert_points(source, target, width);
+[[gnu::always_inline]] inline void copy_points(const Unicode& source, char* target, int width) {
     const std::string_view bytes = stored_bytes(source);
-    if (bytes.size() == 1) {
-        *target = bytes[0];
-    } else if (!bytes.empty()) {
-        std::memcpy(target, bytes.data(), bytes.size());
+    if (source.width != width) {
+        convert_points(source, target, width);
+    } else if (bytes.size() > 64) {
+        bytes.copy(target, bytes.size());
+    } else {
+        map_blocks(as_units(bytes), target, [](auto block) { return block; });
     }
 }
 
@@ -130,12 +131,9 @@ class Draft {
     }
     void append(const Unicode& text) { copy_points(text, extend(text.length), form_.width); }
     void append(Point point, Index count = 1) {
-        const auto fill = [&]<class Unit>(Unit unit) {
-            std::fill_n(reinterpret_cast<Unit*>(extend(count)), count, unit);
-        };
-        if (form_.width == 1) return fill(static_cast<std::uint8_t>(point));
-        if (form_.width == 2) return fill(static_cast<std::uint16_t>(point));
-        fill(point);
+        with_code_points(finish_as_is(), [&]<class Unit>(std::span<const Unit>) {
+            std::fill_n(reinterpret_cast<Unit*>(extend(count)), count, static_cast<Unit>(point));
+        });
     }
 
     [[nodiscard]] MemInfo& object() const { return *owner_; }

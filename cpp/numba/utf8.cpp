@@ -19,22 +19,15 @@ bool is_ascii(std::string_view bytes) { return or_blocks(as_units(bytes)) < 0x80
 Point decode_sequence(std::span<const std::uint8_t> bytes, std::size_t& at) {
     constexpr Point malformed = UINT32_MAX;
     const Point lead = bytes[at++];
-    Point point = 0;
-    const auto take = [&] {
-        if (at == bytes.size() || !is_continuation(bytes[at])) return false;
-        point = (point << 6) | (bytes[at++] & 0x3FU);
-        return true;
+    const auto read = [&](Point point, int more, Point least) {
+        for (; more > 0; --more) {
+            if (at == bytes.size() || !is_continuation(bytes[at])) return malformed;
+            point = (point << 6) | (bytes[at++] & 0x3FU);
+        }
+        return point < least || is_surrogate(point) ? malformed : point;
     };
-    if (lead < 0xE0) {
-        point = lead & 0x1F;
-        return lead >= 0xC2 && take() ? point : malformed;
-    }
-    if (lead < 0xF0) {
-        point = lead & 0x0F;
-        return take() && take() && point >= 0x800 && !is_surrogate(point) ? point : malformed;
-    }
-    point = lead & 0x0F;
-    return take() && take() && take() && point >= 0x10000 ? point : malformed;
+    if (lead < 0xE0) return lead < 0xC0 ? malformed : read(lead & 0x1F, 1, 0x80);
+    return lead < 0xF0 ? read(lead & 0x0F, 2, 0x800) : read(lead & 0x0F, 3, 0x10000);
 }
 
 constexpr std::size_t run_size = 8;

@@ -9,7 +9,7 @@ from numba.extending import lower_builtin, models, register_model
 
 from rabbet.functions.body.integers import is_integer
 from rabbet.functions.body.rules import I32, I64, Emitter, NumbaType, Operation, Policy, Value, rule
-from rabbet.functions.body.text.calls import STR, Text, as_index, kind_of, make
+from rabbet.functions.body.text.calls import END, STR, Text, as_index, kind_of, make
 
 
 @rule(len)
@@ -147,6 +147,17 @@ def _new_iterator(emitter: Emitter, value: Value) -> Value:
 @rule("getiter", iter)
 def _iterate(policy: Policy, text: NumbaType) -> Operation | None:
     return Operation(_CHARACTERS, (STR,), _new_iterator) if kind_of(text) == STR else None
+
+
+@rule(reversed)
+def _iterate_backwards(policy: Policy, text: NumbaType) -> Operation | None:
+    def emit(emitter: Emitter, value: Value) -> Value:
+        backwards = make(emitter, "stride", STR, Text.of(emitter, STR, value), I64(END), I64(-END), I64(-1))
+        iterator = _new_iterator(emitter, backwards)
+        emitter.release(STR, backwards)
+        return iterator
+
+    return Operation(_CHARACTERS, (STR,), emit) if kind_of(text) == STR else None
 
 
 def _register_consumer(function: Any) -> None:

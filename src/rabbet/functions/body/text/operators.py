@@ -3,6 +3,7 @@
 import functools
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from numba.core import cgutils, errors, imputils, types
@@ -145,9 +146,52 @@ for _ordering in _ORDERINGS.items():
     _register_ordering(*_ordering)
 
 
-@rule(operator.add, operator.iadd)
+def _concatenated(left: Text, right: Text) -> Value:
+    return make(left.emitter, "concatenate", left.kind, left, right)
+
+
+def _appended(left: Text, right: Text) -> Value:
+    """`kept += c` without a call, where `claim_after` of cpp/numba/building.cpp would find room."""
+    emitter, builder = left.emitter, left.emitter.builder
+    end = builder.gep(left.data, [left.length])
+    members = builder.bitcast(left.owner, POINTER.as_pointer())  # of a MemInfo
+    destructor, used_end, data, size, allocator = (
+        builder.gep(members, [I64(index)]) for index in range(1, 6)
+    )
+
+    def has_room() -> Value:
+        limit = builder.gep(builder.load(data), [builder.ptrtoint(builder.load(size), I64)])
+        conditions = [
+            cgutils.is_not_null(builder, builder.load(allocator)),  # on a kernel's heap, so on this thread
+            cgutils.is_null(builder, builder.load(destructor)),
+            builder.icmp_unsigned("==", builder.load(used_end), end),
+            builder.icmp_unsigned("<", end, limit),
+        ]
+        return functools.reduce(builder.and_, conditions)
+
+    def append() -> Value:
+        builder.store(builder.load(right.data), end)
+        builder.store(builder.gep(end, [I64(1)]), used_end)
+        is_ascii = builder.and_(left.is_ascii, right.is_ascii)
+        return replace(left, length=builder.add(left.length, I64(1)), is_ascii=is_ascii).retained()
+
+    is_narrow = builder.icmp_signed("==", builder.or_(left.width, right.width), I32(1))
+    may_fit = builder.and_(
+        builder.and_(is_narrow, right.has_length(1)), cgutils.is_not_null(builder, left.owner)
+    )
+    return emitter.choose(
+        emitter.choose(may_fit, has_room, lambda: I1(0)), append, lambda: _concatenated(left, right)
+    )
+
+
+@rule(operator.add)
 def _concatenate(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | None:
-    return _binary("+", left, right, kind_of(left), lambda a, b: make(a.emitter, "concatenate", a.kind, a, b))
+    return _binary("+", left, right, kind_of(left), _concatenated)
+
+
+@rule(operator.iadd)
+def _append(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | None:
+    return _binary("+=", left, right, kind_of(left), _appended)
 
 
 @rule(operator.mul, operator.imul)
