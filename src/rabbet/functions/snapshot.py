@@ -4,6 +4,7 @@ Each function is copied with private globals and closure cells. `@njit` callees 
 copies, because what they compiled earlier may hold older globals and checks no indices.
 """
 
+import builtins
 import datetime
 import dis
 import enum
@@ -84,8 +85,8 @@ class Snapshot:
         for name, use in global_uses.items():
             if name in function.__globals__:
                 self._capture(name, function.__globals__[name], use, copy.__globals__)
-            elif name in function.__builtins__:
-                self._capture(name, function.__builtins__[name], use, {})
+            elif name in vars(builtins):
+                self._capture(name, getattr(builtins, name), use, {})
         cells = zip(
             function.__code__.co_freevars, function.__closure__ or (), copy.__closure__ or (), strict=True
         )
@@ -211,7 +212,7 @@ def _is_library_name(value: Any) -> bool:
 
 
 def _blank_copy(function: FunctionType) -> FunctionType:
-    names = {"__name__": function.__module__ or "__main__", "__builtins__": function.__builtins__}
+    names = {"__name__": function.__module__ or "__main__", "__builtins__": builtins}
     cells = tuple(CellType() for _ in function.__closure__ or ())
     return FunctionType(function.__code__, names, function.__name__, None, cells)
 

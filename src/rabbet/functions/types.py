@@ -29,7 +29,7 @@ TIME_DTYPES: dict[Kind, np.dtype[Any]] = {
 }
 INTERVAL_LAYOUT = np.dtype([("months", "i4"), ("days", "i4"), ("microseconds", "i8")])
 
-PYTHON_KINDS: dict[object, Kind] = {
+PYTHON_KINDS: dict[type, Kind] = {
     bool: Kind.boolean,
     int: Kind.int64,
     float: Kind.float64,
@@ -41,8 +41,7 @@ PYTHON_KINDS: dict[object, Kind] = {
 }
 _KINDS = PYTHON_KINDS | {dtype.type: kind for kind, dtype in NUMBER_DTYPES.items()}
 _NAMES = {kind: f"np.{kind.name}" for kind in NUMBER_DTYPES} | {
-    kind: getattr(python_type, "__name__")
-    for python_type, kind in PYTHON_KINDS.items()  # noqa: B009
+    kind: python_type.__name__ for python_type, kind in PYTHON_KINDS.items()
 }
 
 _SUPPORTED = (

@@ -68,10 +68,14 @@ def compile_error(name: str, error: Exception) -> CompileError:
 
     location = getattr(error, "loc", None)
     places = [(getattr(location, "filename", None), getattr(location, "line", None))]
-    places += re.findall(r"Raised from (.+) \((\d+)\)", report) + re.findall(
+    places += re.findall(r"(?:Raised from|During: .* at) (.+) \((\d+)\)", report) + re.findall(
         r'File "([^"]+)", line (\d+)', report
     )
-    own = [(file, int(line)) for file, line in places if file and line and not os.path.abspath(file).startswith(_NUMBA_FOLDER)]
+    own = [
+        (file, int(line))
+        for file, line in places
+        if file and line and not os.path.abspath(file).startswith(_NUMBA_FOLDER)
+    ]
     place, source = (f", line {own[0][1]}", linecache.getline(*own[0]).strip()) if own else ("", "")
     shown = f"\n    {source}" if source else ""
     made = CompileError(f"{name}{place}: {reason[:_MAX_REASON].rstrip('.')}.{shown}\n{advice}.")

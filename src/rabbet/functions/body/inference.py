@@ -49,7 +49,9 @@ class BodyTyping:
         given = list(arguments) if key is as_result else [required(argument) for argument in arguments]
         operation = None if keywords else find_operation(self._policy, key, receiver + given)
         if operation is not None:
-            signature = RuleSignature(operation.result, tuple(operation.parameters[len(receiver) :]), None)
+            signature: Any = RuleSignature(
+                operation.result, tuple(operation.parameters[len(receiver) :]), None
+            )
             signature.operation = operation
             return signature
         if given == list(arguments):
@@ -75,7 +77,7 @@ class BodyTyping:
 
 
 @functools.cache
-def _known_to_rules_only(function: object) -> NumbaType:
+def _known_to_rules_only(function: Any) -> NumbaType:
     return types.Function(
         type("Template", (AbstractTemplate,), {"key": staticmethod(function), "generic": lambda *_: None})
     )
