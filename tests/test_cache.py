@@ -179,7 +179,8 @@ def test_a_damaged_file_is_replaced(compiles, folder, damage):
 
 
 def test_processes_share_a_cache(folder):
-    source = "import rabbet as rb\nprint([rb.udf(lambda x: x + n, signatures=[((int,), int)])(0) for n in range(6)])"
+    source = "import rabbet as rb\n"
+    source += "print([rb.udf(lambda x: x + n, signatures=[((int,), int)])(0) for n in range(6)])"
     running = [
         subprocess.Popen([sys.executable, "-W", "error", "-c", source], stdout=subprocess.PIPE)
         for _ in range(3)

@@ -9,7 +9,8 @@ import pytest
 import rabbet as rb
 from rabbet.functions.machine import target
 
-UNARY = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 expm1 log log2 log10 log1p cbrt erf erfc"
+UNARY = """sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh
+    exp exp2 expm1 log log2 log10 log1p cbrt erf erfc"""
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 8.0, 1000.0, 1e-310, 1e22, 1e308, 710.0, math.inf, -math.inf, math.nan]
 needs_vector_math = pytest.mark.skipif(target.lanes() == 1, reason="this CPU has no vector math")
 

@@ -16,6 +16,7 @@ SLOW = """
             x = math.cos(x)
         return x
 
+    count_a = rb.udf(lambda s: s.count("a") < 0, signatures=[((str,), bool)])
     con = duckdb.connect(config={"threads": 3})
     con.execute("SET enable_progress_bar = false")
     con.execute("CREATE TABLE t AS FROM range(1000000) r(n)")
@@ -31,7 +32,7 @@ SLOW = """
         "con.sql('SELECT endless(1)').fetchall()",
         "endless(1)",
         "endless(np.arange(9))",
-        "rb.udf(lambda s: s.count('a') < 0, signatures=[((str,), bool)])(np.broadcast_to(np.array('ab' * 10**4, object), 10**7))",
+        "count_a(np.broadcast_to(np.array('ab' * 10**5, object), 10**7))",
     ],
 )
 def test_ctrl_c_stops_the_work_and_all_stays_usable(script, work):

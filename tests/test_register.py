@@ -63,7 +63,9 @@ def test_globals_are_read_at_first_use_and_at_each_registration(con):
 
 
 def test_a_builtin_name_needs_override(con):
-    with pytest.raises(ValueError, match="DuckDB already has a function upper. Pass name=, or override=True"):
+    with pytest.raises(
+        ValueError, match=r"DuckDB already has a function upper\. Pass name=, or override=True"
+    ):
         rb.register(con, constant(1, str, name="other"), constant(1, str, name="UPPER"))
     assert one(con, "SELECT upper('a')") == "A"
     assert one(con, "SELECT count(*) FROM duckdb_functions() WHERE function_name = 'other'") == 0
@@ -172,7 +174,7 @@ def test_a_function_never_vanishes_while_it_is_replaced(con):
 def test_a_closed_connection_is_refused():
     con = duckdb.connect()
     con.close()
-    with pytest.raises(duckdb.ConnectionException, match="rb.register needs an open connection"):
+    with pytest.raises(duckdb.ConnectionException, match="register needs an open connection"):
         rb.register(con, constant(1))
 
 

@@ -67,7 +67,8 @@ TYPES = [
     (Point, "STRUCT(x DOUBLE, y BIGINT)", POINTS),
     (
         Track,
-        'STRUCT("name" VARCHAR, "start" STRUCT(x DOUBLE, y BIGINT), points STRUCT(x DOUBLE, y BIGINT)[], "day" DATE)',
+        'STRUCT("name" VARCHAR, "start" STRUCT(x DOUBLE, y BIGINT), '
+        'points STRUCT(x DOUBLE, y BIGINT)[], "day" DATE)',
         st.builds(Track, st.text(), POINTS, st.lists(optional(POINTS)), optional(st.dates())),
     ),
 ]
@@ -114,7 +115,8 @@ def test_large_values(ask):
 def test_constant_lists_with_selected_elements(ask):
     query = """
         SELECT count(*) FILTER (f(l) IS DISTINCT FROM l)
-        FROM range(3000), (SELECT list_reverse(list_filter(range(i), lambda x: x % 2 = 1))[2:] l FROM range(5, 9) r(i))
+        FROM range(3000),
+            (SELECT list_reverse(list_filter(range(i), lambda x: x % 2 = 1))[2:] l FROM range(5, 9) r(i))
     """
     assert ask(query, identity(list[int])) == [0]
 

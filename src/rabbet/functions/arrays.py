@@ -161,7 +161,7 @@ def _describe(array: Array, type_: ValueType, path: Path, place: str, skipped: A
 
 
 class _Output:
-    """The arrays that receive a result: numbers and times typed, records of those structured, else objects."""
+    """The arrays that receive a result: typed, structured for records of numbers and times, or of objects."""
 
     def __init__(self, type_: ValueType, path: Path, shape: tuple[int, ...], is_masked: bool) -> None:
         self._type = type_
@@ -175,7 +175,11 @@ class _Output:
             ]
             self.operands = [operand for field in self._fields for operand in field.operands]
             return
-        layouts = {Kind.date: np.int32, Kind.timestamp: np.int64, Kind.interval: INTERVAL_LAYOUT}
+        layouts: dict[Kind, Any] = {
+            Kind.date: np.int32,
+            Kind.timestamp: np.int64,
+            Kind.interval: INTERVAL_LAYOUT,
+        }
         self._data = np.empty(shape, layouts.get(type_.kind, NUMBER_DTYPES.get(type_.kind, object)))
         self.operands.append((path, Role.objects if type_.dtype is None else Role.data, self._data))
 

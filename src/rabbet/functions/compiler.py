@@ -82,7 +82,7 @@ def _row_module(
 
 
 def _uses_only_libraries(dispatcher: Any) -> bool:
-    """False where the code rests on what the cache's key cannot see: a user's `@overload`, or such a callee."""
+    """False where the code rests on what the cache's key cannot see: a user's `@overload`, here or below."""
     for compiled in dispatcher.overloads.values():
         for type_ in compiled.fndesc.typemap.values():
             definition = getattr(type_, "definition", None)

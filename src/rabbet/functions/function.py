@@ -35,7 +35,8 @@ class Function(_core.Callable, Declared):
     def explain(self) -> str:
         """Say for each signature whether its loop is vectorized and, if not, why.
 
-        >>> print(udf(lambda x: x + 1, name="inc", signatures=[((int,), int)]).explain())  # doctest: +ELLIPSIS
+        >>> inc = udf(lambda x: x + 1, name="inc", signatures=[((int,), int)])
+        >>> print(inc.explain())  # doctest: +ELLIPSIS
         inc(BIGINT) -> BIGINT: vectorized...
         """
         return "\n".join(each.explanation for each in self.definition().full_overloads)
@@ -128,7 +129,7 @@ def udf(
     volatile: SQL runs it for every row and never folds it, as random numbers need.
     exact_math: use scalar libm, which gives the same bits as the `math` module.
     wrapping: integers wrap instead of raising OverflowError, as hashes need.
-    signatures: an overload set in place of annotations, such as `[((int, int), int), ((float, float), float)]`.
+    signatures: an overload set in place of annotations, such as `[((int,), int), ((float,), float)]`.
     """
     names = dict(sys._getframe(1).f_locals)
 

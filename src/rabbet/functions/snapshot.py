@@ -147,6 +147,7 @@ class Snapshot:
                 np.ascontiguousarray(value.T if value.flags.f_contiguous else value)
                 .reshape(-1)
                 .view(np.uint8)
+                .data
             )
         elif type(value) in _PLAIN_TYPES:
             self._note(type(value), value, np.signbit(value) if type(value) is float else None)

@@ -79,7 +79,7 @@ def _own_connection(host: duckdb.DuckDBPyConnection) -> Iterator[duckdb.DuckDBPy
 
 
 def _taken_names(connection: duckdb.DuckDBPyConnection, keys: set[str], override: bool) -> set[str]:
-    """Those of the keys that name a scalar function, if that may be replaced. Raises for any other clash."""
+    """The keys that name a scalar function which may be replaced. Raises for any other clash."""
     rows = connection.execute(
         "SELECT DISTINCT function_name, function_type, database_name, schema_name "
         "FROM system.main.duckdb_functions() WHERE function_type IN ('scalar', 'aggregate', 'macro', 'window')"

@@ -1,7 +1,7 @@
 """Integers that never wrap in silence.
 
-Results are int64, or uint64 where an operand is one. The checks are comparisons and bit tests, which stay SIMD
-where LLVM's overflow intrinsics would not.
+Results are int64, or uint64 where an operand is one. The checks are comparisons and bit tests, which stay
+SIMD where LLVM's overflow intrinsics would not.
 """
 
 import math

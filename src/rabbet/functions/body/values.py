@@ -1,4 +1,4 @@
-"""How a body sees each type, and checked conversions to those forms: for results, and for calls from `@njit`."""
+"""How a body sees each type, and checked conversions to those forms, for results and arguments."""
 
 from collections.abc import Callable
 from typing import Any

@@ -46,7 +46,8 @@ _IN_PYTHON_THREAD = f"""
 declare i32 @rabbet.entry(ptr, ptr, ptr, i64)
 declare i32 @rabbet_run_in_python_thread(ptr, ptr, ptr, ptr, i64)
 define i32 @{ENTRY}(ptr %context, ptr %in, ptr %out, i64 %count) {{
-  %status = call i32 @rabbet_run_in_python_thread(ptr @rabbet.entry, ptr %context, ptr %in, ptr %out, i64 %count)
+  %status = call i32 @rabbet_run_in_python_thread(
+    ptr @rabbet.entry, ptr %context, ptr %in, ptr %out, i64 %count)
   ret i32 %status
 }}
 """

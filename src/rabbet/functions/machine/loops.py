@@ -1,8 +1,8 @@
 """The loops that make a scalar kernel (cpp/kernel/scalar.hpp) of a row function.
 
 `step` computes one row. The row loop calls it in order and stops at the first error. Where the body has no
-effects, the block loop goes first: it takes 64 rows under one validity word, notes only that something failed,
-and so has the shape that LLVM vectorizes. After a failure the row loop runs again to find the error.
+effects, the block loop goes first: it takes 64 rows under one validity word, notes only that something
+failed, and so has the shape that LLVM vectorizes. After a failure the row loop finds the error.
 """
 
 from collections.abc import Iterator, Sequence

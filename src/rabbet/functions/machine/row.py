@@ -82,14 +82,13 @@ def _simplify(module: Any, name: str) -> bool:
 
 def internalize(module: Any, entry: str) -> None:
     """What Numba or rabbet knows by name stays as it is: reference counting, addresses, vector forms."""
+    kept = ("llvm.", "NRT_", _ADDRESS_PREFIX, IN_LANES, libm.VARIANT_PREFIX)
     for value in (*module.functions, *module.global_variables):
+        is_defined = not value.is_declaration and value.linkage != llvm.Linkage.available_externally
         if value.name == entry:
             value.linkage = llvm.Linkage.external
-        elif not value.is_declaration and not value.name.startswith(
-            ("llvm.", "NRT_", _ADDRESS_PREFIX, IN_LANES, libm.VARIANT_PREFIX)
-        ):
-            if value.linkage != llvm.Linkage.available_externally:
-                value.linkage = llvm.Linkage.internal
+        elif is_defined and not value.name.startswith(kept):
+            value.linkage = llvm.Linkage.internal
 
 
 def _bind_environments(module: Any) -> tuple[object, ...]:
@@ -112,7 +111,7 @@ def _bind_environments(module: Any) -> tuple[object, ...]:
 
 
 def _may_write_array(argument: Any) -> bool:
-    """Numba lets `sort` and others change a read-only array, so this asks LLVM. Member 4 is an array's data."""
+    """Numba lets some functions change a read-only array, so this asks LLVM. Member 4 is an array's data."""
     is_array_data = argument.type.is_pointer and re.fullmatch(r"arg\..*\.4", argument.name) is not None
     return is_array_data and not {b"readonly", b"readnone"} & set(argument.attributes)
 
