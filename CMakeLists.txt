@@ -11,6 +11,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra)
 
 add_subdirectory(cpp/math)
+add_subdirectory(cpp/stream)
 
 # One library for each folder of cpp/. They depend on rabbet_kernel, and never on each other.
 function(rabbet_library folder)

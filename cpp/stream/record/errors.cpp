@@ -1,0 +1,21 @@
+#include "stream/record/errors.hpp"
+
+#include <system_error>
+
+namespace rabbet::stream {
+namespace {
+
+std::string prefix(Location where) {
+    if (where.line == 0) return "";
+    return "line " + std::to_string(where.line) + ", column " + std::to_string(where.column) + ": ";
+}
+
+}  // namespace
+
+PlanError::PlanError(Location where, const std::string& message)
+    : ConfigError(prefix(where) + message), location(where) {}
+
+IOError::IOError(int code, const std::string& action, std::string path)
+    : Error(action + ": " + std::generic_category().message(code)), code(code), path(std::move(path)) {}
+
+}  // namespace rabbet::stream
