@@ -39,3 +39,10 @@ file(GLOB python_sources CONFIGURE_DEPENDS cpp/python/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${python_sources})
 target_link_libraries(_core PRIVATE rabbet_duck rabbet_math rabbet_numba Python::NumPy)
 install(TARGETS _core LIBRARY DESTINATION rabbet)
+
+# The stream engine is a module of its own, so that only its users load it.
+file(GLOB stream_python_sources CONFIGURE_DEPENDS cpp/python/stream/*.cpp)
+nanobind_add_module(stream_core NB_SUPPRESS_WARNINGS NB_DOMAIN rabbet_stream ${stream_python_sources})
+set_target_properties(stream_core PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY stream)
+target_link_libraries(stream_core PRIVATE rabbet_stream)
+install(TARGETS stream_core LIBRARY DESTINATION rabbet/stream)

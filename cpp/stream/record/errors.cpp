@@ -15,7 +15,7 @@ std::string prefix(Location where) {
 PlanError::PlanError(Location where, const std::string& message)
     : ConfigError(prefix(where) + message), location(where) {}
 
-IOError::IOError(int code, const std::string& action, std::string path)
-    : Error(action + ": " + std::generic_category().message(code)), code(code), path(std::move(path)) {}
+IOError::IOError(int code, const std::string& action)
+    : Error(action + ": " + std::generic_category().message(code)), code(code) {}
 
 }  // namespace rabbet::stream

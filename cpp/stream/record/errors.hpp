@@ -3,7 +3,6 @@
 
 #include <stdexcept>
 #include <string>
-#include <utility>
 
 namespace rabbet::stream {
 
@@ -55,12 +54,16 @@ struct StorageError : Error {
     using Error::Error;
 };
 
+// Something that no input should cause, or a lack of memory.
+struct InternalError : Error {
+    using Error::Error;
+};
+
 // The message is `action` followed by the system's text for `code`, which is an errno.
 struct IOError : Error {
-    IOError(int code, const std::string& action, std::string path = {});
+    IOError(int code, const std::string& action);
 
     int code;
-    std::string path;
 };
 
 // An unknown stream or field. In Python it is a plain KeyError, as std::out_of_range is an IndexError and

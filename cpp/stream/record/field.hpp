@@ -17,8 +17,8 @@ enum class FieldType : std::uint8_t {
     rational,
     float32,
     float64,
-    int_pair,    // only in descriptors written elsewhere
-    index_pair,  // the same
+    int_pair,  // no plan or descriptor can name the two pair types
+    index_pair,
     string,
     null,  // this and the rest take no bytes
     type,

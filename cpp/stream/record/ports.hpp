@@ -22,6 +22,9 @@ class Source {
     // The index of the first record that the input could not fill, once read() has delivered that record. It
     // is NULL where data was missing, and all later records are NULL. A source that wraps has none.
     virtual std::optional<std::int64_t> exhausted_at() const = 0;
+
+    // If above 0, record n + period() equals record n, for every n. A file of coefficients has the period 1.
+    virtual std::size_t period() const { return 0; }
 };
 
 // Takes the records of a stream in order.

@@ -1,0 +1,43 @@
+// rabbet.stream._core. src/rabbet/stream/_core.pyi documents it.
+#include <unistd.h>
+
+#include <utility>
+
+#include "python/stream/bindings.hpp"
+
+namespace rabbet::stream::python {
+
+// Before 3.14, Python ends a daemon thread that asks for the GIL during shutdown by unwinding its stack,
+// which aborts the process in a destructor. Like later versions, this lets the thread sleep until the process
+// ends.
+void WithoutGil::acquire() noexcept {
+    if (state_ == nullptr) return;
+    try {
+        PyEval_RestoreThread(std::exchange(state_, nullptr));
+    } catch (...) {
+        while (true) pause();
+    }
+}
+
+nb::str text_of(std::string_view bytes) {
+    PyObject* text = PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace");
+    if (text == nullptr) throw nb::python_error();
+    return nb::steal<nb::str>(text);
+}
+
+nb::object path_of(const std::string& bytes) {
+    PyObject* path = PyUnicode_DecodeFSDefaultAndSize(bytes.data(), std::ssize(bytes));
+    if (path == nullptr) throw nb::python_error();
+    return nb::steal(path);
+}
+
+}  // namespace rabbet::stream::python
+
+NB_MODULE(_core, module) {
+    using namespace rabbet::stream::python;
+    // A daemon thread may hold an engine past the interpreter's last cleanup.
+    nb::set_leak_warnings(false);
+    bind_errors(module);
+    bind_records(module);
+    bind_engine(module);
+}

@@ -1,0 +1,62 @@
+// Storage directories: the marker that says whose they are, and the lock that says they are in use.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "stream/record/errors.hpp"
+#include "stream/storage/file.hpp"
+
+namespace rabbet::stream {
+
+inline constexpr std::string_view marker_name = ".retractordb-embedded";
+
+// A forked child has copies of its parent's objects, but must not clean up what they stand for.
+class Owner {
+  public:
+    Owner();
+    bool is_this_process() const;
+
+  private:
+    int process_;
+};
+
+class DirectoryLock {
+  public:
+    // Throws ConfigError if anyone else holds the lock.
+    explicit DirectoryLock(const std::string& directory);
+    DirectoryLock(const DirectoryLock&) = delete;
+    DirectoryLock& operator=(const DirectoryLock&) = delete;
+    ~DirectoryLock();
+
+  private:
+    Handle handle_;
+    Owner owner_;
+};
+
+// A temporary directory that is removed with this object.
+class PrivateDirectory {
+  public:
+    PrivateDirectory();
+    PrivateDirectory(const PrivateDirectory&) = delete;
+    PrivateDirectory& operator=(const PrivateDirectory&) = delete;
+    ~PrivateDirectory();
+
+    const std::string& path() const { return path_; }
+
+  private:
+    std::string path_;
+    Owner owner_;
+};
+
+// Whether anything has the marker's name.
+bool has_marker(const std::string& directory);
+
+// These throw CompileError, at `where`.
+void check_is_directory(const std::string& directory, Location where);
+// A plan may write to a directory that is empty or has a valid marker.
+void check_is_ours(const std::string& directory, Location where);
+
+void write_marker(const std::string& directory);
+
+}  // namespace rabbet::stream

@@ -1,0 +1,24 @@
+// The sources that read files.
+#pragma once
+
+#include <memory>
+
+#include "stream/record/ports.hpp"
+#include "stream/storage/descriptor.hpp"
+#include "stream/storage/file.hpp"
+
+namespace rabbet::stream {
+
+// What a token of a TEXTFILE becomes if its field cannot hold it.
+enum class BadTokens : std::uint8_t { error, null };
+
+struct Reading {
+    SourceKind kind = SourceKind::binary_file;
+    bool wraps = false;
+    BadTokens bad_tokens = BadTokens::error;
+};
+
+// The descriptor must outlive the source.
+std::unique_ptr<Source> open_source(const Descriptor& descriptor, File file, Reading reading);
+
+}  // namespace rabbet::stream

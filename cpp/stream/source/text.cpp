@@ -1,0 +1,178 @@
+// TEXTFILE: one token for each element, with whitespace between them.
+#include <algorithm>
+#include <charconv>
+#include <clocale>
+#include <cmath>
+#include <cstdlib>
+#include <cstring>
+
+#include "stream/source/diagnosis.hpp"
+#include "stream/source/file_source.hpp"
+#include "stream/source/scanner.hpp"
+
+namespace rabbet::stream {
+namespace {
+
+enum class Outcome : std::uint8_t { value, null, end };
+
+bool equals_in_any_case(std::string_view token, std::string_view lower) {
+    return std::ranges::equal(token, lower, [](char a, char b) { return (a | 0x20) == b; });
+}
+
+bool is_missing_number(std::string_view token) {
+    if (equals_in_any_case(token, "null") || equals_in_any_case(token, "na")) return true;
+    // C's printf writes the sign of a NaN.
+    if (token.starts_with('-') || token.starts_with('+')) token.remove_prefix(1);
+    return equals_in_any_case(token, "nan");
+}
+
+// from_chars reports overflow and underflow alike.
+bool underflows(const char* number) {
+    static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+    return std::abs(strtod_l(number, nullptr, plain)) < 1;
+}
+
+// Returns the end of the token if all of it is a finite T, and otherwise nullptr.
+template <class T>
+const char* parse_number(const char* begin, const char* end, std::byte* output) {
+    if (begin[0] == '+' && begin[1] != '-') ++begin;
+    T value{};
+    const auto [stop, error] = std::from_chars(begin, end, value);
+    if (error == std::errc::invalid_argument || !is_blank(*stop)) return nullptr;
+    if constexpr (std::is_floating_point_v<T>) {
+        if (error != std::errc() && !underflows(begin)) return nullptr;
+        if (error != std::errc()) value = *begin == '-' ? -T{} : T{};
+        if (!std::isfinite(value)) return nullptr;
+    } else if (error != std::errc()) {
+        return nullptr;
+    }
+    std::memcpy(output, &value, sizeof value);
+    return stop;
+}
+
+const char* parse_number(FieldType type, const char* begin, const char* end, std::byte* output) {
+    switch (type) {
+        case FieldType::byte:
+            return parse_number<std::uint8_t>(begin, end, output);
+        case FieldType::integer:
+            return parse_number<std::int32_t>(begin, end, output);
+        case FieldType::uint:
+            return parse_number<std::uint32_t>(begin, end, output);
+        case FieldType::float32:
+            return parse_number<float>(begin, end, output);
+        default:
+            return parse_number<double>(begin, end, output);
+    }
+}
+
+// A string's value ends at its first zero byte, so nothing may follow that.
+void store_string(std::string_view text, std::size_t width, std::byte* output) {
+    const std::size_t size = strnlen(text.data(), std::min(text.size(), width));
+    std::memcpy(output, text.data(), size);
+    std::memset(output + size, 0, width - size);
+}
+
+class TextSource final : public FileSource {
+  public:
+    TextSource(const Descriptor& descriptor, File file, Reading reading)
+        : FileSource(descriptor, reading.wraps),
+          is_utf16_(starts_as_utf16(file)),
+          scanner_(std::move(file)),
+          strict_(reading.bad_tokens == BadTokens::error) {}
+
+    bool at_end() override { return !scanner_.seek_token(); }
+
+  private:
+    static bool starts_as_utf16(const File& file) {
+        const std::string start = file.read_text(2);
+        return start == "\xFF\xFE" || start == "\xFE\xFF";
+    }
+
+    void fill(Block block, std::size_t& done) override {
+        if (is_utf16_ && strict_) scanner_.fail("the file is UTF-16; save it as UTF-8");
+        for (; done < block.count; ++done) {
+            if (!read_record(block, done)) return;
+            in_first_record_ = false;
+        }
+    }
+
+    bool read_record(Block block, std::size_t record) {
+        const std::span<const Place> places = descriptor().places();
+        bool complete = true;
+        for (std::size_t start = 0, column = 0; start < places.size(); start = column) {
+            const Place& place = places[start];
+            bool null = false;
+            for (; column < places.size() && places[column].entry == place.entry; ++column) {
+                std::byte* output = block.columns[column].values + record * place.width;
+                const Outcome outcome = read_element(place, output);
+                null = null || outcome != Outcome::value;
+                complete = complete && outcome != Outcome::end;
+            }
+            for (std::size_t member = start; null && member < column; ++member)
+                set_null(block, member, record);
+        }
+        return complete;
+    }
+
+    Outcome read_element(const Place& place, std::byte* output) {
+        if (!scanner_.seek_token() && !wrap()) return Outcome::end;
+        if (place.type == FieldType::string) return read_string(place.width, output);
+        const char* end = parse_number(place.type, scanner_.next(), scanner_.end(), output);
+        if (end == nullptr) return skip_other_token(place);
+        scanner_.move_to(end);
+        return Outcome::value;
+    }
+
+    bool wrap() {
+        if (!wraps()) return false;
+        scanner_.rewind();
+        return scanner_.seek_token();
+    }
+
+    Outcome skip_other_token(const Place& place) {
+        const std::string_view token = scanner_.token();
+        if (strict_ && !is_missing_number(token)) {
+            scanner_.fail(diagnose(token, descriptor().entries()[place.entry], in_first_record_));
+        }
+        scanner_.move_to(token.end());
+        return Outcome::null;
+    }
+
+    Outcome read_string(std::size_t width, std::byte* output) {
+        if (*scanner_.next() == '"') {
+            store_string(quoted_text(), width, output);
+            return Outcome::value;
+        }
+        const std::string_view token = scanner_.token();
+        scanner_.move_to(token.end());
+        store_string(token, width, output);
+        return token == "NULL" || token == "Null" || token == "null" ? Outcome::null : Outcome::value;
+    }
+
+    std::string_view quoted_text() {
+        do {
+            const std::string_view rest(scanner_.next(), scanner_.end());
+            const std::size_t quote = rest.find('"', 1);
+            if (quote == std::string_view::npos) continue;
+            scanner_.move_to(&rest[quote + 1]);
+            return rest.substr(1, quote - 1);
+        } while (scanner_.extend());
+        if (strict_) scanner_.fail("a string has no closing quote");
+        const std::string_view rest(scanner_.next() + 1, scanner_.end() - 1);
+        scanner_.move_to(scanner_.end());
+        return rest;
+    }
+
+    bool is_utf16_;
+    Scanner scanner_;
+    bool strict_;
+    bool in_first_record_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<FileSource> text_source(const Descriptor& descriptor, File file, Reading reading) {
+    return std::make_unique<TextSource>(descriptor, std::move(file), reading);
+}
+
+}  // namespace rabbet::stream

@@ -1,0 +1,91 @@
+#include "stream/storage/descriptor.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace rabbet::stream {
+namespace {
+
+std::vector<Entry> entries_of(const Declaration& declaration, std::int64_t depth) {
+    std::vector<Entry> entries;
+    entries.reserve(declaration.fields.size() + 2);
+    for (const Field& field : declaration.fields) {
+        entries.push_back({field.name, field.type, traits(field.type).width, field.count});
+    }
+    const StorageOptions& storage = declaration.storage;
+    if (declaration.declared) {
+        const bool is_text = declaration.source.kind == SourceKind::text_file;
+        entries.push_back({declaration.source.path, FieldType::ref});
+        entries.push_back({is_text ? "TEXTSOURCE" : "BINFILE", FieldType::type});
+    } else if (storage.kind == StorageKind::memory) {
+        entries.push_back(
+            {"", FieldType::retmemory, static_cast<std::size_t>(std::max(storage.capacity, depth))});
+        entries.push_back({"MEMORY", FieldType::type});
+    } else if (storage.capacity > 0) {
+        entries.push_back({"", FieldType::retention, static_cast<std::size_t>(storage.segments),
+                           static_cast<std::size_t>(storage.capacity)});
+    }
+    return entries;
+}
+
+}  // namespace
+
+Descriptor::Descriptor(std::vector<Entry> entries) : entries_(std::move(entries)) {
+    for (std::size_t index = 0; index < entries_.size(); ++index) {
+        const Entry& entry = entries_[index];
+        if (!entry.is_data()) continue;
+        const Field field{{}, entry.type, entry.array_count};
+        for (std::size_t i = 0; i < field.element_count(); ++i) {
+            places_.push_back({field.element(), size_bytes_, index});
+            size_bytes_ += field.element().width;
+        }
+    }
+}
+
+Descriptor::Descriptor(const Declaration& declaration, std::int64_t depth)
+    : Descriptor(entries_of(declaration, depth)) {}
+
+std::optional<std::size_t> Descriptor::find(std::string_view name) const {
+    const auto found = std::ranges::find(entries_, name, &Entry::name);
+    if (found == entries_.end()) return std::nullopt;
+    return found - entries_.begin();
+}
+
+std::size_t Descriptor::index_of(const std::string& name) const {
+    if (const auto index = find(name)) return *index;
+    throw KeyError(name);
+}
+
+std::size_t Descriptor::byte_offset(std::size_t entry) const {
+    const auto place = std::ranges::lower_bound(places_, entry, {}, &Place::entry);
+    return place == places_.end() ? size_bytes_ : place->offset;
+}
+
+const Entry* Descriptor::setting(FieldType type) const {
+    const auto found = std::ranges::find(entries_, type, &Entry::type);
+    return found == entries_.end() ? nullptr : &*found;
+}
+
+std::string Descriptor::text() const {
+    std::string text = "{";
+    for (const Entry& entry : entries_) text += '\t' + entry_text(entry) + '\n';
+    return text + '}';
+}
+
+std::string entry_text(const Entry& entry) {
+    const std::string word = std::string(traits(entry.type).name) + ' ';
+    const std::string count = std::to_string(entry.array_count);
+    switch (entry.type) {
+        case FieldType::retention:
+            return word + count + ' ' + std::to_string(entry.length);
+        case FieldType::retmemory:
+            return word + std::to_string(entry.length);
+        case FieldType::ref:
+            return word + '"' + entry.name + '"';
+        default:
+            const bool sized = entry.type == FieldType::string || entry.array_count > 1;
+            return word + entry.name + (sized ? '[' + count + ']' : "");
+    }
+}
+
+}  // namespace rabbet::stream

@@ -1,0 +1,75 @@
+// Regular files, read and written at given offsets. Every failure is an IOError.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace rabbet::stream {
+
+// Owns a file descriptor, or holds -1.
+class Handle {
+  public:
+    explicit Handle(int number = -1) : number_(number) {}
+    Handle(Handle&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+    Handle& operator=(Handle&& other) noexcept {
+        std::swap(number_, other.number_);
+        return *this;
+    }
+    ~Handle();
+
+    int get() const { return number_; }
+    explicit operator bool() const { return number_ >= 0; }
+
+  private:
+    int number_;
+};
+
+// A plan may have more files than a process may keep open. So once the engines hold a quarter of the allowed
+// descriptors, each further File opens its path anew for every operation, and that path should be absolute.
+class File {
+  public:
+    static File open(const std::string& path, bool follow_link = true);
+    static std::optional<File> open_if_present(const std::string& path);
+    // Fails if the path exists, so it never writes through a link.
+    static File create(const std::string& path, int mode = 0666);
+
+    const std::string& path() const { return path_; }
+    std::int64_t size() const;
+    // Reads fewer bytes than asked only at the end of the file.
+    std::size_t read(std::int64_t offset, std::span<std::byte> bytes) const;
+    std::string read_text(std::size_t limit) const;
+    void write(std::int64_t offset, std::span<const std::byte> bytes) const;
+
+  private:
+    // Counts itself among the descriptors that are kept open.
+    struct Kept {
+        explicit Kept(Handle handle);
+        Kept(Kept&&) noexcept = default;
+        Kept& operator=(Kept&&) noexcept = default;
+        ~Kept();
+
+        Handle handle;
+    };
+
+    File(std::string path, int flags, Handle handle);
+    int descriptor(Handle& reopened) const;
+
+    std::string path_;
+    int flags_;
+    Kept kept_;
+};
+
+inline std::span<const std::byte> bytes_of(std::string_view text) { return std::as_bytes(std::span(text)); }
+
+// Does nothing if the file is absent.
+void remove_file(const std::string& path);
+
+std::vector<std::string> names_in(const std::string& directory);
+
+}  // namespace rabbet::stream

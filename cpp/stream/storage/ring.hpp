@@ -1,0 +1,33 @@
+// The newest records of a MEMORY stream.
+#pragma once
+
+#include <optional>
+
+#include "stream/record/ports.hpp"
+#include "stream/storage/pages.hpp"
+#include "stream/storage/rows.hpp"
+
+namespace rabbet::stream {
+
+class Ring final : public Sink, public Records {  // NOLINT(misc-multiple-inheritance): two interfaces
+  public:
+    // The descriptor must outlive the ring.
+    Ring(const Descriptor& descriptor, std::size_t capacity);
+
+    void append(Block block) override;
+
+    std::int64_t count() const override { return static_cast<std::int64_t>(count_); }
+    std::int64_t retained_from() const override;
+    Rows read(std::int64_t first, std::size_t count, RowBuffer& buffer) override;
+
+  private:
+    std::uint8_t* masks_at(std::size_t position) const;
+
+    const Descriptor& descriptor_;
+    std::size_t capacity_;
+    std::size_t count_ = 0;
+    Pages values_;
+    std::optional<Pages> masks_;  // from the first NULL on
+};
+
+}  // namespace rabbet::stream
