@@ -1,0 +1,13 @@
+// From a plan's text to a checked plan. No file is touched.
+#pragma once
+
+#include <string_view>
+
+#include "stream/plan/plan.hpp"
+
+namespace rabbet::stream {
+
+// Throws RQLSyntaxError or CompileError.
+Plan compile(std::string_view text);
+
+}  // namespace rabbet::stream
