@@ -11,17 +11,21 @@ namespace rabbet::duck {
 // Opaque handles, named as in duckdb.h less the prefix.
 struct Connection;
 struct LogicalType;
+struct Value;
 struct Vector;
 struct DataChunk;
 struct ScalarFunction;
 struct ScalarFunctionSet;
+struct AggregateFunction;
+struct AggregateFunctionSet;
+struct TableFunction;
 struct BindInfo;
 struct InitInfo;
 struct FunctionInfo;
 
 using Index = std::uint64_t;
 using Deleter = void (*)(void*);
-enum class State : int { success, error };
+enum class Outcome : int { success, error };  // duckdb_state
 
 // clang-format off
 #define RABBET_DUCKDB_FUNCTIONS(X) \
@@ -30,6 +34,13 @@ enum class State : int { success, error };
     X(create_list_type, LogicalType*(LogicalType*)) \
     X(create_struct_type, LogicalType*(LogicalType**, const char**, Index)) \
     X(destroy_logical_type, void(LogicalType**)) \
+    X(create_list_value, Value*(LogicalType*, Value**, Index)) \
+    X(destroy_value, void(Value**)) \
+    X(vector_size, Index()) \
+    X(create_vector, Vector*(LogicalType*, Index)) \
+    X(destroy_vector, void(Vector**)) \
+    X(vector_reference_value, void(Vector*, Value*)) \
+    X(data_chunk_set_size, void(DataChunk*, Index)) \
     X(data_chunk_get_size, Index(DataChunk*)) \
     X(data_chunk_get_vector, Vector*(DataChunk*, Index)) \
     X(vector_get_data, void*(Vector*)) \
@@ -38,8 +49,8 @@ enum class State : int { success, error };
     X(unsafe_vector_assign_string_element_len, void(Vector*, Index, const char*, Index)) \
     X(list_vector_get_child, Vector*(Vector*)) \
     X(list_vector_get_size, Index(Vector*)) \
-    X(list_vector_reserve, State(Vector*, Index)) \
-    X(list_vector_set_size, State(Vector*, Index)) \
+    X(list_vector_reserve, Outcome(Vector*, Index)) \
+    X(list_vector_set_size, Outcome(Vector*, Index)) \
     X(struct_vector_get_child, Vector*(Vector*, Index)) \
     X(create_scalar_function, ScalarFunction*()) \
     X(destroy_scalar_function, void(ScalarFunction**)) \
@@ -64,8 +75,45 @@ enum class State : int { success, error };
     X(scalar_function_set_error, void(FunctionInfo*, const char*)) \
     X(create_scalar_function_set, ScalarFunctionSet*(const char*)) \
     X(destroy_scalar_function_set, void(ScalarFunctionSet**)) \
-    X(add_scalar_function_to_set, State(ScalarFunctionSet*, ScalarFunction*)) \
-    X(register_scalar_function_set, State(Connection*, ScalarFunctionSet*))
+    X(add_scalar_function_to_set, Outcome(ScalarFunctionSet*, ScalarFunction*)) \
+    X(register_scalar_function_set, Outcome(Connection*, ScalarFunctionSet*)) \
+    X(create_aggregate_function, AggregateFunction*()) \
+    X(destroy_aggregate_function, void(AggregateFunction**)) \
+    X(aggregate_function_set_name, void(AggregateFunction*, const char*)) \
+    X(aggregate_function_add_parameter, void(AggregateFunction*, LogicalType*)) \
+    X(aggregate_function_set_return_type, void(AggregateFunction*, LogicalType*)) \
+    X(aggregate_function_set_special_handling, void(AggregateFunction*)) \
+    X(aggregate_function_set_extra_info, void(AggregateFunction*, void*, Deleter)) \
+    X(aggregate_function_set_functions, void(AggregateFunction*, Index (*)(FunctionInfo*), \
+        void (*)(FunctionInfo*, void*), void (*)(FunctionInfo*, DataChunk*, void**), \
+        void (*)(FunctionInfo*, void**, void**, Index), void (*)(FunctionInfo*, void**, Vector*, Index, Index))) \
+    X(aggregate_function_set_destructor, void(AggregateFunction*, void (*)(void**, Index))) \
+    X(aggregate_function_get_extra_info, void*(FunctionInfo*)) \
+    X(aggregate_function_set_error, void(FunctionInfo*, const char*)) \
+    X(create_aggregate_function_set, AggregateFunctionSet*(const char*)) \
+    X(destroy_aggregate_function_set, void(AggregateFunctionSet**)) \
+    X(add_aggregate_function_to_set, Outcome(AggregateFunctionSet*, AggregateFunction*)) \
+    X(create_table_function, TableFunction*()) \
+    X(destroy_table_function, void(TableFunction**)) \
+    X(table_function_set_name, void(TableFunction*, const char*)) \
+    X(table_function_add_parameter, void(TableFunction*, LogicalType*)) \
+    X(table_function_set_extra_info, void(TableFunction*, void*, Deleter)) \
+    X(table_function_set_bind, void(TableFunction*, void (*)(BindInfo*))) \
+    X(table_function_set_init, void(TableFunction*, void (*)(InitInfo*))) \
+    X(table_function_set_function, void(TableFunction*, void (*)(FunctionInfo*, DataChunk*))) \
+    X(register_table_function, Outcome(Connection*, TableFunction*)) \
+    X(bind_get_extra_info, void*(BindInfo*)) \
+    X(bind_get_parameter, Value*(BindInfo*, Index)) \
+    X(bind_add_result_column, void(BindInfo*, const char*, LogicalType*)) \
+    X(bind_set_bind_data, void(BindInfo*, void*, Deleter)) \
+    X(bind_set_error, void(BindInfo*, const char*)) \
+    X(init_get_extra_info, void*(InitInfo*)) \
+    X(init_get_bind_data, void*(InitInfo*)) \
+    X(init_set_init_data, void(InitInfo*, void*, Deleter)) \
+    X(init_set_max_threads, void(InitInfo*, Index)) \
+    X(init_set_error, void(InitInfo*, const char*)) \
+    X(function_get_init_data, void*(FunctionInfo*)) \
+    X(function_set_error, void(FunctionInfo*, const char*))
 // clang-format on
 
 struct Api {

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <malloc.h>
 
+#include <array>
 #include <cstring>
 #include <vector>
 
@@ -10,7 +11,7 @@ namespace rabbet::duck {
 
 namespace {
 
-bool is_version_1 = false;
+int major_version = 0;
 void (*flatten_vector)(Vector*, Index) = nullptr;
 
 template <class T = const void*>
@@ -20,14 +21,10 @@ T read(const void* object, std::ptrdiff_t offset) {
     return value;
 }
 
-[[noreturn]] void refuse(const std::string& what) {
-    throw Unsupported(what + " of DuckDB " + api().library_version() + " has an unknown layout");
-}
-
 const void* native_object(const void* python_object, std::string_view metatype) {
     constexpr std::ptrdiff_t header = 16;
-    if (metatype == "pybind11_type" && is_version_1) return read(python_object, header);
-    if (!metatype.starts_with("nb_type") || is_version_1) refuse("the connection object");
+    if (metatype == "pybind11_type" && is_version_1()) return read(python_object, header);
+    if (!metatype.starts_with("nb_type") || is_version_1()) refuse_layout("the connection object");
     // nanobind keeps an offset, then flags that tell whether the object or its address lies there.
     const auto offset = read<std::int32_t>(python_object, header);
     const bool is_direct = (read<std::uint8_t>(python_object, header + 4) & 4) != 0;
@@ -42,11 +39,35 @@ std::uint8_t* flag_set_by(ScalarFunction* function, void (*set)(ScalarFunction*)
     std::uint8_t* flag = nullptr;
     for (std::size_t i = 0; i < before.size(); ++i) {
         if (bytes[i] == before[i]) continue;
-        if (flag != nullptr || before[i] != 0 || bytes[i] != 1) refuse("the scalar function");
+        if (flag != nullptr || before[i] != 0 || bytes[i] != 1) refuse_layout("the scalar function");
         flag = bytes + i;
     }
-    if (flag == nullptr) refuse("the scalar function");
+    if (flag == nullptr) refuse_layout("the scalar function");
     return flag;
+}
+
+template <class Result, class... Arguments>
+Result call_private(const char* mangled_name, Arguments... arguments) {
+    return reinterpret_cast<Result (*)(Arguments...)>(private_symbol(mangled_name))(arguments...);
+}
+
+// `construct` makes a CreateInfo of `function`, and `create` is the Catalog's method that takes it.
+void create_entry(const Session& session, void* function, const char* construct, const char* create) {
+    constexpr std::uint8_t replace_on_conflict = 2;
+    constexpr std::size_t ample_size = 4096;
+    alignas(16) std::array<std::uint8_t, ample_size> room{};
+    call_private<void>(construct, room.data(), function);
+    // The first entry of its table is the destructor.
+    const auto destroy = [](void* info) { read<void (*)(void*)>(read(info, 0), 0)(info); };
+    const std::unique_ptr<void, decltype(destroy)> info(room.data());
+
+    // After the table and two bytes, and in 1.5 two strings, come on_conflict, temporary and internal.
+    std::uint8_t* flags = room.data() + (is_version_1() ? 16 + 2 * sizeof(std::string) : 10);
+    if (flags[0] != 0 || flags[1] != 0 || flags[2] != 1) refuse_layout("the catalog");
+    flags[0] = replace_on_conflict;
+    auto* context = read<void*>(session.connection, 0);
+    auto* catalog = call_private<void*>("_ZN6duckdb7Catalog16GetSystemCatalogERNS_13ClientContextE", context);
+    call_private<void*>(create, catalog, context, info.get());
 }
 
 }  // namespace
@@ -56,21 +77,32 @@ void select_layout(std::string_view version) {
     if (!is_1 && !version.starts_with("2.0.")) {
         throw Unsupported("DuckDB " + std::string(version) + " is not supported");
     }
-    is_version_1 = is_1;
+    major_version = is_1 ? 1 : 2;
+}
+
+bool is_version_1() { return major_version == 1; }
+
+void refuse_layout(const std::string& what) {
+    throw Unsupported(what + " of DuckDB " + api().library_version() + " has an unknown layout");
+}
+
+void* private_symbol(const char* mangled_name) {
+    void* address = dlsym(api().library, mangled_name);
+    if (address == nullptr) refuse_layout("the library");
+    return address;
 }
 
 Session session_of(const void* python_connection, std::string_view metatype) {
     // It derives from enable_shared_from_this, so it starts with its own address. Then come a
     // shared_ptr<DuckDB> and a unique_ptr<Connection>; a DuckDB starts with the address of its instance.
     const void* object = native_object(python_connection, metatype);
-    if (object == nullptr || read(object, 0) != object) refuse("the connection object");
+    if (object == nullptr || read(object, 0) != object) refuse_layout("the connection object");
     const void* database = read(object, 16);
     auto* connection = read<Connection*>(object, 32);
-    if (database == nullptr || connection == nullptr) refuse("the connection object");
-    if (is_version_1 && flatten_vector == nullptr) {
+    if (database == nullptr || connection == nullptr) refuse_layout("the connection object");
+    if (is_version_1() && flatten_vector == nullptr) {
         flatten_vector =
-            reinterpret_cast<decltype(flatten_vector)>(dlsym(api().library, "_ZN6duckdb6Vector7FlattenEm"));
-        if (flatten_vector == nullptr) refuse("the vector class");
+            reinterpret_cast<decltype(flatten_vector)>(private_symbol("_ZN6duckdb6Vector7FlattenEm"));
     }
     return {.connection = connection, .database = read(database, 0)};
 }
@@ -79,14 +111,22 @@ void describe_to_planner(ScalarFunction* function, bool is_volatile) {
     constexpr std::uint8_t consistent_within_query = 2;
     std::uint8_t* stability = flag_set_by(function, api().scalar_function_set_volatile);
     std::uint8_t* null_handling = flag_set_by(function, api().scalar_function_set_special_handling);
-    if (null_handling != stability + 1) refuse("the scalar function");
+    if (null_handling != stability + 1) refuse_layout("the scalar function");
     if (!is_volatile) *stability = consistent_within_query;
-    if (is_version_1) null_handling[1] = 1;  // FunctionErrors; 2.0 sets it while registering
+    if (is_version_1()) null_handling[1] = 1;  // FunctionErrors; 2.0 sets it while registering
 }
 
-void flatten_elements(Vector* list, Index count) {
-    // 1.5 leaves the elements as they were when it flattens a constant list.
-    if (is_version_1) flatten_vector(list, count);
+void flatten(Vector* vector, Index count) { flatten_vector(vector, count); }
+
+void create_or_replace(const Session& session, AggregateFunctionSet* set) {
+    create_entry(session, set, "_ZN6duckdb27CreateAggregateFunctionInfoC1ENS_20AggregateFunctionSetE",
+                 "_ZN6duckdb7Catalog14CreateFunctionERNS_13ClientContextERNS_18CreateFunctionInfoE");
+}
+
+void create_or_replace(const Session& session, TableFunction* function) {
+    create_entry(
+        session, function, "_ZN6duckdb23CreateTableFunctionInfoC1ENS_13TableFunctionE",
+        "_ZN6duckdb7Catalog19CreateTableFunctionERNS_13ClientContextERNS_23CreateTableFunctionInfoE");
 }
 
 }  // namespace rabbet::duck

@@ -11,6 +11,12 @@ namespace rabbet::duck {
 // Throws Unsupported unless `version` is one whose layout is known. The rest of this file needs it first.
 void select_layout(std::string_view version);
 
+bool is_version_1();
+
+// Both throw Unsupported: the first always, the second where the library lacks the symbol.
+[[noreturn]] void refuse_layout(const std::string& what);
+void* private_symbol(const char* mangled_name);
+
 struct Session {
     Connection* connection;
     const void* database;  // an identity, equal for all connections to one database
@@ -25,7 +31,12 @@ Session session_of(const void* python_connection, std::string_view metatype);
 // again instead of keeping values folded from an earlier definition.
 void describe_to_planner(ScalarFunction* function, bool is_volatile);
 
-// Makes the elements of a flat list vector flat too.
-void flatten_elements(Vector* list, Index count);
+// For DuckDB 1.5, which hands over some vectors that are not flat.
+void flatten(Vector* vector, Index count);
+
+// The C API can add neither to an aggregate's entry, nor replace a table function's. These do, within the
+// session's open transaction. They leave the handle fit only to be destroyed, and throw if DuckDB refuses.
+void create_or_replace(const Session& session, AggregateFunctionSet* set);
+void create_or_replace(const Session& session, TableFunction* function);
 
 }  // namespace rabbet::duck

@@ -10,6 +10,17 @@ namespace rabbet::duck {
 
 Owned<LogicalType, &Api::destroy_logical_type> logical_type(const Type& type);
 
+// One value as a vector's row 0.
+class SingleValue {
+  public:
+    // Throws std::invalid_argument if DuckDB cannot cast it to `type`.
+    SingleValue(Value* value, const Type& type);
+    [[nodiscard]] Vector* vector() const { return api().list_vector_get_child(list_.get()); }
+
+  private:
+    Owned<Vector, &Api::destroy_vector> list_;
+};
+
 // A view of one flat vector after another.
 class VectorInput : public Column {
   public:
@@ -22,22 +33,45 @@ class VectorInput : public Column {
     std::vector<Column*> child_views_;
 };
 
+// Views of several vectors, as a kernel takes its arguments.
+class ChunkInput {
+  public:
+    explicit ChunkInput(const std::vector<Type>& types);
+    // Returns the number of rows.
+    std::int64_t view(DataChunk* chunk);
+    void view(std::size_t index, Vector* vector, Index count) { inputs_[index]->view(vector, count); }
+    [[nodiscard]] const Column* const* columns() const { return columns_.data(); }
+
+  private:
+    std::vector<std::unique_ptr<VectorInput>> inputs_;
+    std::vector<const Column*> columns_;
+};
+
 // Writes into one result vector after another.
 class VectorOutput final : public Output {
   public:
     explicit VectorOutput(const Type& type, VectorOutput* parent = nullptr);
-    void begin(Vector* vector, std::int64_t rows);
+    // The vector's rows before `offset` stay as they are.
+    void begin(Vector* vector, std::int64_t rows, std::int64_t offset = 0);
+    // A record's fields are the chunk's vectors; any other type is its only one.
+    void begin(DataChunk* chunk, std::int64_t rows);
     // Hands list sizes and NULLs to DuckDB.
     void finish();
 
-  private:
-    void attach(Vector* vector);
+  protected:
     void reserve(std::int64_t capacity) override;
     char* new_block(std::size_t size) override;
+
+  private:
+    void attach(Vector* vector, std::int64_t offset);
+    void find_data();
+    void finish_lists();
+    void finish_validity();
     [[nodiscard]] VectorOutput& child_output(std::size_t index) const;
 
     VectorOutput* parent_;
-    Vector* vector_ = nullptr;
+    Vector* vector_ = nullptr;  // null for a record that is a chunk
+    std::int64_t offset_ = 0;   // the vector's row that is row 0 here
 };
 
 }  // namespace rabbet::duck

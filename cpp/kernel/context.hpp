@@ -14,6 +14,9 @@ struct Error {
     // Which of the kernel's ways to fail this is. It means something to the kernel's maker alone.
     int origin = -1;
 
+    static Error interrupted() { return {.category = "KeyboardInterrupt", .message = ""}; }
+    static Error out_of_memory() { return {.category = "MemoryError", .message = ""}; }
+
     [[nodiscard]] std::string text() const { return message.empty() ? category : category + ": " + message; }
 };
 

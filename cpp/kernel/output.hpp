@@ -93,7 +93,7 @@ class OwnedColumn final : public Output {
     // The bytes that it and its children hold.
     [[nodiscard]] std::size_t memory() const;
 
-  private:
+  protected:
     void reserve(std::int64_t capacity) override;
     char* new_block(std::size_t size) override;
     void release_blocks() override {
@@ -101,6 +101,7 @@ class OwnedColumn final : public Output {
         block_bytes_ = 0;
     }
 
+  private:
     std::unique_ptr<char[]> storage_;
     std::size_t storage_size_ = 0;
     std::vector<std::unique_ptr<char[]>> blocks_;

@@ -1,6 +1,5 @@
-// The allocator that stands in for Numba's inside a kernel. No object outlives the kernel call or leaves
-// its thread, so blocks are recycled without locks, and those that Numba loses when an exception passes
-// are found again.
+// The allocator that stands in for Numba's inside a kernel. Objects lie in the current_heap(), so those that
+// Numba loses when an exception passes are found again. Only one thread at a time uses an object.
 #pragma once
 
 #include <vector>
@@ -19,7 +18,7 @@ extern const ExternalAllocator foreign_release;
 // Whether the object is one of this allocator's, which no other thread sees.
 inline bool is_on_heap(const MemInfo& object) { return object.allocator == &foreign_release; }
 
-// Destroys every object that is still alive on this thread.
+// Destroys every object that is still alive in the current_heap().
 void sweep_heap() noexcept;
 
 }  // namespace rabbet::numba

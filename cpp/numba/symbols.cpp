@@ -5,6 +5,7 @@
 
 #include "kernel/context.hpp"
 #include "numba/heap.hpp"
+#include "numba/median.hpp"
 #include "numba/operations.hpp"
 #include "numba/utf8.hpp"
 
@@ -39,7 +40,7 @@ void report_exception(Context* context, const ExceptionInfo* raised, const Known
     try {
         describe(context->error, raised, {known, count});
     } catch (const std::bad_alloc&) {
-        context->error = {.category = "MemoryError", .message = ""};
+        context->error = Error::out_of_memory();
     }
 }
 
@@ -58,6 +59,7 @@ std::vector<Symbol> runtime_symbols() {
         {"rabbet_report_exception", report_exception},
         {"rabbet_read_str", read_str},
         {"rabbet_write_str", write_str},
+        {"rabbet_median", median},
         {"rabbet_sweep_heap", sweep_heap},
         {"rabbet_in_lanes", +[] { return false; }},  // for code that Numba links by itself
     };

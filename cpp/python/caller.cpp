@@ -6,17 +6,18 @@
 #include <optional>
 
 #include "kernel/process.hpp"
+#include "kernel/scalar.hpp"
 
 namespace rabbet::python {
 
-Caller::Frame::Frame(const ScalarKernel& kernel) {
+Caller::Frame::Frame(const Kernel& kernel) {
     for (const Type& type : kernel.parameters) {
         arguments.push_back(columns.emplace_back(std::make_unique<OwnedColumn>(type)).get());
     }
     columns.push_back(std::make_unique<OwnedColumn>(kernel.result));
 }
 
-Caller::Caller(std::shared_ptr<const ScalarKernel> kernel, const std::vector<std::string>& parameter_names,
+Caller::Caller(std::shared_ptr<const Kernel> kernel, const std::vector<std::string>& parameter_names,
                const std::vector<nb::object>& value_types, nb::object make_exception)
     : kernel_(std::move(kernel)), make_exception_(std::move(make_exception)) {
     for (std::size_t i = 0; i < parameter_names.size(); ++i) {
@@ -63,7 +64,7 @@ nb::object Caller::call(std::span<PyObject* const> arguments) {
     OwnedColumn& result = *frame->columns.back();
     std::optional<nb::gil_scoped_release> unlocked;
     if (kernel_->may_run_long) unlocked.emplace();
-    const Status status = kernel_->run(frame->context, frame->arguments.data(), result);
+    const Status status = kernel_as<ScalarKernel>().run(frame->context, frame->arguments.data(), result);
     unlocked.reset();
     if (status != Status::ok) raise(frame->context.error);
     nb::object value = codecs_.back().read(result, 0);

@@ -1,11 +1,11 @@
-// Hosts a scalar kernel in Python: single calls, and calls over NumPy arrays.
+// Hosts a kernel in Python: single calls, and calls over NumPy arrays.
 #pragma once
 
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "kernel/scalar.hpp"
+#include "kernel/kernel.hpp"
 #include "python/values.hpp"
 
 namespace rabbet::python {
@@ -28,10 +28,12 @@ struct Operand {
 class Caller {
   public:
     // `make_exception(category, message, origin)` turns a kernel's Error into a Python exception.
-    Caller(std::shared_ptr<const ScalarKernel> kernel, const std::vector<std::string>& parameter_names,
+    Caller(std::shared_ptr<const Kernel> kernel, const std::vector<std::string>& parameter_names,
            const std::vector<nb::object>& value_types, nb::object make_exception);
 
-    [[nodiscard]] const std::shared_ptr<const ScalarKernel>& kernel() const { return kernel_; }
+    [[nodiscard]] const std::shared_ptr<const Kernel>& kernel() const { return kernel_; }
+
+    // These three are for a scalar kernel.
 
     // The result for single values or plain numeric arrays; no object for any other arguments.
     nb::object try_call(std::span<PyObject* const> arguments);
@@ -42,22 +44,32 @@ class Caller {
     // Broadcasts the operands and fills those of the result. One without an array gets a new one.
     void map(std::span<Operand> operands);
 
+    // For an aggregate kernel: broadcasts the operands, and takes their rows in C order as one group.
+    nb::object reduce(std::span<Operand> operands);
+
   private:
+    friend class Rows;
+
     // The columns of one call: the arguments, then the result.
     struct Frame {
-        explicit Frame(const ScalarKernel& kernel);
+        explicit Frame(const Kernel& kernel);
         std::vector<std::unique_ptr<OwnedColumn>> columns;
         std::vector<const Column*> arguments;
         Context context;
     };
     class Mapping;
 
+    template <class K>
+    const K& kernel_as() const {
+        return static_cast<const K&>(*kernel_);
+    }
+
     nb::object try_map(std::span<PyObject* const> arguments);
     std::unique_ptr<Frame> take_frame();
     void keep_frame(std::unique_ptr<Frame> frame);
     [[noreturn]] void raise(const Error& error) const;
 
-    std::shared_ptr<const ScalarKernel> kernel_;
+    std::shared_ptr<const Kernel> kernel_;
     std::vector<Codec> codecs_;  // the parameters, then the result
     nb::object make_exception_;
     std::unique_ptr<Frame> spare_frame_;  // guarded by the GIL

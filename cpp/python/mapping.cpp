@@ -2,8 +2,11 @@
 // contiguous pieces, and each piece is one kernel call.
 #include <algorithm>
 #include <chrono>
+#include <functional>
 #include <optional>
 
+#include "kernel/aggregate.hpp"
+#include "kernel/scalar.hpp"
 #include "python/caller.hpp"
 
 namespace rabbet::python {
@@ -47,8 +50,10 @@ void for_each_null(const Output& column, Function function) {
 
 class Caller::Mapping {
   public:
-    Mapping(const Caller& caller, Frame& frame, std::span<Operand> operands)
-        : caller_(caller), frame_(frame) {
+    // `work` runs the kernel on the rows that the frame holds.
+    Mapping(const Caller& caller, Frame& frame, std::span<Operand> operands, NPY_ORDER order,
+            std::function<Status()> work)
+        : caller_(caller), frame_(frame), work_(std::move(work)) {
         streams_.reserve(operands.size());
         for (Operand& operand : operands) {
             Stream stream{&operand, frame.columns.at(operand.path.at(0)).get(),
@@ -60,7 +65,7 @@ class Caller::Mapping {
             (operand.role == Role::elements ? element_streams_ : streams_).push_back(stream);
             has_objects_ |= operand.role == Role::objects;
         }
-        open_iterator();
+        open_iterator(order);
     }
 
     void run() {
@@ -95,7 +100,7 @@ class Caller::Mapping {
         bool is_result;
     };
 
-    void open_iterator() {
+    void open_iterator(NPY_ORDER order) {
         std::vector<PyArrayObject*> arrays(streams_.size());
         std::vector<npy_uint32> flags(streams_.size());
         std::vector<PyArray_Descr*> dtypes(streams_.size());
@@ -112,8 +117,8 @@ class Caller::Mapping {
         }
         iterator_.reset(NpyIter_AdvancedNew(
             static_cast<int>(arrays.size()), arrays.data(),
-            NPY_ITER_EXTERNAL_LOOP | NPY_ITER_BUFFERED | NPY_ITER_REFS_OK | NPY_ITER_ZEROSIZE_OK,
-            NPY_KEEPORDER, NPY_SAFE_CASTING, flags.data(), dtypes.data(), -1, nullptr, nullptr, piece_rows));
+            NPY_ITER_EXTERNAL_LOOP | NPY_ITER_BUFFERED | NPY_ITER_REFS_OK | NPY_ITER_ZEROSIZE_OK, order,
+            NPY_SAFE_CASTING, flags.data(), dtypes.data(), -1, nullptr, nullptr, piece_rows));
         if (!iterator_) throw nb::python_error();
         PyArrayObject** allocated = NpyIter_GetOperandArray(iterator_.get());
         for (std::size_t i = 0; i < streams_.size(); ++i) {
@@ -134,8 +139,7 @@ class Caller::Mapping {
 
         std::optional<nb::gil_scoped_release> unlocked;
         if (release_gil) unlocked.emplace();
-        const Status status =
-            caller_.kernel_->run(frame_.context, frame_.arguments.data(), *frame_.columns.back());
+        const Status status = work_();
         unlocked.reset();
         for (std::size_t i = 0; status == Status::ok && i < streams_.size(); ++i) {
             if (streams_[i].is_result) store(streams_[i], pieces[i], rows);
@@ -180,6 +184,7 @@ class Caller::Mapping {
 
     const Caller& caller_;
     Frame& frame_;
+    std::function<Status()> work_;
     std::vector<Stream> streams_;  // in the iterator's order
     std::vector<Stream> element_streams_;
     bool has_objects_ = false;
@@ -188,8 +193,34 @@ class Caller::Mapping {
 
 void Caller::map(std::span<Operand> operands) {
     std::unique_ptr<Frame> frame = take_frame();
-    Mapping(*this, *frame, operands).run();
+    Mapping(*this, *frame, operands, NPY_KEEPORDER, [&kernel = kernel_as<ScalarKernel>(), &frame = *frame] {
+        return kernel.run(frame.context, frame.arguments.data(), *frame.columns.back());
+    }).run();
     keep_frame(std::move(frame));
+}
+
+nb::object Caller::reduce(std::span<Operand> operands) {
+    const auto& kernel = kernel_as<AggregateKernel>();
+    std::unique_ptr<Frame> frame = take_frame();
+    OwnedColumn& result = *frame->columns.back();
+    Heap heap;  // frees what the state owns
+    std::vector<State> room(kernel.state_size / sizeof(State) + 1);
+    const std::array states{room.data()};
+    Workspace workspace{.context = frame->context, .heap = &heap, .owner = 1, .active = {}};
+    Mapping(*this, *frame, operands, NPY_CORDER, [&] {
+        const Status status = kernel.update(workspace, frame->arguments.data(), states, result.rows());
+        if (status != Status::ok) frame->context = workspace.context;
+        return status;
+    }).run();
+
+    result.reset(1);
+    std::optional<nb::gil_scoped_release> unlocked(std::in_place);
+    const Status status = kernel.finalize(frame->context, states, result);
+    unlocked.reset();
+    if (status != Status::ok) raise(frame->context.error);
+    nb::object value = codecs_.back().read(result, 0);
+    keep_frame(std::move(frame));
+    return value;
 }
 
 nb::object Caller::try_map(std::span<PyObject* const> arguments) {

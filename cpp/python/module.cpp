@@ -8,12 +8,13 @@
 #include <csignal>
 #include <mutex>
 
-#include "duck/scalar.hpp"
+#include "duck/catalog.hpp"
+#include "kernel/collector.hpp"
 #include "kernel/process.hpp"
 #include "math/routines.hpp"
 #include "numba/heap.hpp"
 #include "numba/symbols.hpp"
-#include "python/caller.hpp"
+#include "python/rows.hpp"
 
 namespace rabbet::python {
 
@@ -62,13 +63,13 @@ nb::dict by_name(const std::vector<Symbol>& symbols) {
 
 // Runs a kernel whose body enters Python, as `print` and `with objmode` do. The thread's Python state must
 // last until an exception has been read from it.
-Status run_in_python_thread(ScalarKernel::Entry entry, Context* context, const Column* const* arguments,
-                            Column* result, std::int64_t count) {
+Status run_in_python_thread(Kernel::Entry entry, Context* context, const void* input, Column* result,
+                            std::int64_t count) {
     const nb::gil_scoped_acquire locked;
     Status status = Status::ok;
     {
         const nb::gil_scoped_release unlocked;
-        status = entry(context, arguments, result, count);
+        status = entry(context, input, result, count);
     }
     if (PyErr_Occurred() == nullptr) return status;
     const nb::python_error error;
@@ -131,7 +132,32 @@ PyObject* call_callable(PyObject* self, PyObject* arguments, PyObject* keywords)
     return nullptr;
 }
 
+enum class Form : std::uint8_t { scalar, collector, aggregate, table };
+
+std::shared_ptr<const Kernel> kernel_of(Form form, const Kernel& description) {
+    if (form == Form::scalar) return std::make_shared<ScalarKernel>(description);
+    if (form == Form::collector) return std::make_shared<Collector>(description);
+    if (form == Form::aggregate) return std::make_shared<CompiledAggregate>(description);
+    return std::make_shared<TableKernel>(description);
+}
+
+using GivenOperands = std::vector<std::tuple<std::vector<std::size_t>, Role, nb::object>>;
+
+std::vector<Operand> operands_of(const GivenOperands& given) {
+    std::vector<Operand> operands;
+    for (const auto& [path, role, array] : given) {
+        if (!PyArray_Check(array.ptr())) throw nb::type_error("an operand must be an array");
+        operands.push_back({path, role, array});
+    }
+    return operands;
+}
+
 void bind_calls(nb::module_& module) {
+    nb::enum_<Form>(module, "Form")
+        .value("scalar", Form::scalar)
+        .value("collector", Form::collector)
+        .value("aggregate", Form::aggregate)
+        .value("table", Form::table);
     nb::enum_<Role>(module, "Role")
         .value("data", Role::data)
         .value("mask", Role::mask)
@@ -141,38 +167,52 @@ void bind_calls(nb::module_& module) {
     nb::class_<Caller>(module, "Caller")
         .def(
             "__init__",
-            [](Caller* self, std::string name, const std::vector<std::string>& parameter_names,
+            [](Caller* self, Form form, std::string name, const std::vector<std::string>& parameter_names,
                const std::vector<nb::object>& value_types, std::uintptr_t entry, nb::object code,
-               bool is_volatile, bool may_run_long, nb::object make_exception) {
-                auto kernel = std::make_shared<ScalarKernel>();
-                kernel->name = std::move(name);
+               std::size_t state_size, bool owns_memory, bool is_volatile, bool may_run_long,
+               nb::object make_exception) {
+                Kernel kernel;
+                kernel.name = std::move(name);
                 for (std::size_t i = 0; i < parameter_names.size(); ++i) {
-                    kernel->parameters.push_back(kernel_type(value_types.at(i)));
+                    kernel.parameters.push_back(kernel_type(value_types.at(i)));
                 }
-                kernel->result = kernel_type(value_types.at(parameter_names.size()));
-                kernel->entry = reinterpret_cast<ScalarKernel::Entry>(entry);
-                kernel->is_volatile = is_volatile;
-                kernel->may_run_long = may_run_long;
-                kernel->code = retired_code().share(std::move(code));
-                new (self) Caller(std::move(kernel), parameter_names, value_types, std::move(make_exception));
+                kernel.result = kernel_type(value_types.at(parameter_names.size()));
+                kernel.entry = reinterpret_cast<Kernel::Entry>(entry);
+                kernel.state_size = state_size;
+                kernel.owns_memory = owns_memory;
+                kernel.is_volatile = is_volatile;
+                kernel.may_run_long = may_run_long;
+                kernel.code = retired_code().share(std::move(code));
+                new (self)
+                    Caller(kernel_of(form, kernel), parameter_names, value_types, std::move(make_exception));
             },
-            nb::arg("name"), nb::arg("parameter_names"), nb::arg("value_types"), nb::arg("entry"),
-            nb::arg("code"), nb::arg("is_volatile"), nb::arg("may_run_long"), nb::arg("make_exception"))
+            nb::arg("form"), nb::arg("name"), nb::arg("parameter_names"), nb::arg("value_types"),
+            nb::arg("entry"), nb::arg("code"), nb::arg("state_size"), nb::arg("owns_memory"),
+            nb::arg("is_volatile"), nb::arg("may_run_long"), nb::arg("make_exception"))
         .def("call", [](Caller& self, const nb::tuple& arguments) { return self.call(items(arguments)); })
         .def("try_call",
              [](Caller& self, const nb::tuple& arguments) {
                  nb::object result = self.try_call(items(arguments));
                  return result ? result : nb::borrow(Py_NotImplemented);
              })
-        .def("map", [](Caller& self,
-                       const std::vector<std::tuple<std::vector<std::size_t>, Role, nb::object>>& given) {
-            std::vector<Operand> operands;
-            for (const auto& [path, role, array] : given) {
-                if (!PyArray_Check(array.ptr())) throw nb::type_error("an operand must be an array");
-                operands.push_back({path, role, array});
-            }
-            self.map(operands);
+        .def("map",
+             [](Caller& self, const GivenOperands& given) {
+                 std::vector<Operand> operands = operands_of(given);
+                 self.map(operands);
+             })
+        .def("reduce", [](Caller& self, const GivenOperands& given) {
+            std::vector<Operand> operands = operands_of(given);
+            return self.reduce(operands);
         });
+    nb::class_<Rows>(module, "Rows")
+        .def(
+            "__init__",
+            [](Rows* self, Caller& caller, const nb::tuple& arguments) {
+                new (self) Rows(caller, items(arguments));
+            },
+            nb::keep_alive<1, 2>())
+        .def("__iter__", [](nb::handle self) { return self; })
+        .def("__next__", &Rows::next);
     module.def("release_retired_code", [] { retired_code().release(); });
 
     static PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(call_callable)}, {0, nullptr}};
@@ -206,9 +246,9 @@ void bind_duckdb(nb::module_& module) {
                [](nb::handle connection, const std::string& key, const std::vector<const Caller*>& callers) {
                    return duck::standing(session_of(connection), key, overloads_of(callers));
                });
-    module.def("register_scalar", [](nb::handle connection, const std::string& name, const std::string& key,
-                                     const std::vector<const Caller*>& callers) {
-        duck::register_scalar(session_of(connection), name, key, overloads_of(callers));
+    module.def("register_overloads", [](nb::handle connection, const std::string& name,
+                                        const std::string& key, const std::vector<const Caller*>& callers) {
+        duck::register_overloads(session_of(connection), name, key, overloads_of(callers));
     });
 }
 

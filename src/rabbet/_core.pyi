@@ -49,16 +49,29 @@ class Role(enum.Enum):
     objects = 2
     elements = 3
 
+class Form(enum.Enum):
+    """The kind of a kernel. A collector is an aggregate whose entry is a scalar kernel's, over lists."""
+
+    scalar = 0
+    collector = 1
+    aggregate = 2
+    table = 3
+
+Operands = abc.Sequence[tuple[tuple[int, ...], Role, npt.NDArray[Any]]]
+
 class Caller:
-    """A scalar kernel. `value_types` are the parameters', then the result's; `code` keeps `entry` loaded."""
+    """A kernel. `value_types` are the parameters', then the result's; `code` keeps `entry` loaded."""
 
     def __init__(
         self,
+        form: Form,
         name: str,
         parameter_names: abc.Sequence[str],
         value_types: abc.Sequence[ValueType],
         entry: int,
         code: object,
+        state_size: int,
+        owns_memory: bool,
         is_volatile: bool,
         may_run_long: bool,
         make_exception: abc.Callable[[str, str, int], BaseException],
@@ -69,8 +82,18 @@ class Caller:
     def try_call(self, arguments: tuple[object, ...], /) -> Any:
         """Call on single values or plain numeric arrays; NotImplemented for other arguments."""
 
-    def map(self, operands: abc.Sequence[tuple[tuple[int, ...], Role, npt.NDArray[Any]]], /) -> None:
+    def map(self, operands: Operands, /) -> None:
         """Broadcast the operands and fill the result's. A path is a column's index, then its children's."""
+
+    def reduce(self, operands: Operands, /) -> Any:
+        """Broadcast the operands, and aggregate their rows."""
+
+class Rows:
+    """One run of a table kernel."""
+
+    def __init__(self, caller: Caller, arguments: tuple[object, ...], /) -> None: ...
+    def __iter__(self) -> Rows: ...
+    def __next__(self) -> Any: ...
 
 def release_retired_code() -> None:
     """Drop the `code` of kernels that nothing uses any more."""
@@ -88,4 +111,4 @@ class Standing(enum.Enum):
 
 def load_duckdb(path: str, version: str, /) -> None: ...
 def standing(connection: object, key: str, callers: abc.Sequence[Caller], /) -> Standing: ...
-def register_scalar(connection: object, name: str, key: str, callers: abc.Sequence[Caller], /) -> None: ...
+def register_overloads(connection: object, name: str, key: str, callers: abc.Sequence[Caller], /) -> None: ...

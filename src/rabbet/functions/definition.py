@@ -93,11 +93,14 @@ class Definition:
             signature.parameters[:arity], signature.result.with_optional(artifact.gives_null)
         )
         caller = _core.Caller(
+            _core.Form.scalar,
             declaration.name,
             names,
             [*signature.parameters, signature.result],
             entry,
             (code, artifact.borrowed),
+            0,
+            False,
             declaration.volatile,
             artifact.may_run_long,
             functools.partial(_make_exception, artifact.exceptions),

@@ -59,7 +59,7 @@ def register(
             for each, key, overloads, standing in zip(names, keys, callers, standings, strict=True):
                 is_in_the_way = key in taken or standing is _core.Standing.other_signatures
                 with _without_entry(connection, each) if is_in_the_way else contextlib.nullcontext():
-                    _core.register_scalar(connection, each, key, overloads)
+                    _core.register_overloads(connection, each, key, overloads)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,127 @@
+#include "duck/steps.hpp"
+
+#include <malloc.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <map>
+#include <span>
+
+#include "duck/layout.hpp"
+
+namespace rabbet::duck {
+
+namespace {
+
+using Update = void (*)(Vector* inputs, void* input_data, Index input_count, Vector* states, Index count);
+using Combine = void (*)(Vector* sources, Vector* targets, void* input_data, Index count);
+Update duckdb_update = nullptr;
+Combine duckdb_combine = nullptr;
+
+thread_local Step step;
+
+// AggregateInputData: the function (from 2.0), the bind data, the arena, and the combine type.
+void note_step(void* input_data, Index count, bool has_one_state) {
+    constexpr std::uint8_t allow_destructive = 2;
+    void** members = static_cast<void**>(input_data) + (is_version_1() ? 0 : 1);
+    step = {.call = members[0],
+            .arena = members[1],
+            .count = count,
+            .has_one_state = has_one_state,
+            .may_consume = *reinterpret_cast<std::uint8_t*>(members + 2) == allow_destructive};
+}
+
+void observed_update(Vector* inputs, void* input_data, Index input_count, Vector* states, Index count) {
+    // In 1.5 a vector starts with its kind. 2.0 flattens the states itself.
+    constexpr std::uint8_t flat = 0;
+    constexpr std::uint8_t constant = 2;
+    const std::uint8_t kind = is_version_1() ? *reinterpret_cast<std::uint8_t*>(states) : flat;
+    if (kind != flat && kind != constant) flatten(states, count);
+    note_step(input_data, count, kind == constant);
+    duckdb_update(inputs, input_data, input_count, states, count);
+}
+
+void observed_combine(Vector* sources, Vector* targets, void* input_data, Index count) {
+    note_step(input_data, count, false);
+    duckdb_combine(sources, targets, input_data, count);
+}
+
+// Takes the place of an ArenaAllocator's ArenaAllocatorData, which it deletes through the virtual destructor.
+class Lodging {
+  public:
+    // ArenaAllocator: four words, then an Allocator: three functions and its private data.
+    static Lodging& of(void* arena) {
+        const std::atomic_ref<void*> member(static_cast<void**>(arena)[7]);
+        if (!is_lodging(member.load(std::memory_order_acquire))) {
+            static std::mutex moving_in;
+            const std::scoped_lock lock(moving_in);
+            if (!is_lodging(member)) member.store(new Lodging(member, arena), std::memory_order_release);
+        }
+        return *static_cast<Lodging*>(member.load());
+    }
+
+    Lodging(const Lodging&) = delete;
+    Lodging& operator=(const Lodging&) = delete;
+    virtual ~Lodging() {
+        // The second entry of its table is the deleting destructor.
+        if (original_ != nullptr) (*static_cast<void (***)(void*)>(original_))[1](original_);
+    }
+
+  private:
+    Lodging() = default;
+    Lodging(void* original, const void* arena) {
+        const std::size_t words = std::min(malloc_usable_size(original) / sizeof(void*) - 1, copy_.size());
+        std::copy_n(static_cast<void**>(original) + 1, words, copy_.begin());
+        if (std::ranges::find(copy_, arena) == copy_.end()) refuse_layout("the arena");
+        original_ = original;
+    }
+
+    static bool is_lodging(const void* data) {
+        static const void* const table = [] {
+            const Lodging sample;
+            return *reinterpret_cast<const void* const*>(&sample);
+        }();
+        return *static_cast<const void* const*>(data) == table;
+    }
+
+    std::array<void*, 3> copy_{};  // the original's members, where DuckDB reads them
+    void* original_ = nullptr;
+
+  public:
+    std::mutex mutex;
+    std::map<const void*, std::unique_ptr<Guest>> guests;
+};
+
+template <class Function>
+void replace_callback(AggregateFunction* function, const char* symbol, Function& original,
+                      Function observed) {
+    if (original == nullptr) original = reinterpret_cast<Function>(private_symbol(symbol));
+    const std::span words(reinterpret_cast<Function*>(function),
+                          malloc_usable_size(function) / sizeof(Function));
+    // The first match is the member. Unused bytes after the object may repeat it.
+    const auto found = std::ranges::find(words, original);
+    if (found == words.end()) refuse_layout("the aggregate function");
+    *found = observed;
+}
+
+}  // namespace
+
+void observe_steps(AggregateFunction* function) {
+    replace_callback(function, "_ZN6duckdb19CAPIAggregateUpdateEPNS_6VectorERNS_18AggregateInputDataEmRS0_m",
+                     duckdb_update, observed_update);
+    replace_callback(function, "_ZN6duckdb20CAPIAggregateCombineERNS_6VectorES1_RNS_18AggregateInputDataEm",
+                     duckdb_combine, observed_combine);
+}
+
+const Step& current_step() { return step; }
+
+Visit::Visit(const Step& step, const std::function<std::unique_ptr<Guest>()>& make) {
+    Lodging& lodging = Lodging::of(step.arena);
+    lock_ = std::unique_lock(lodging.mutex);
+    std::unique_ptr<Guest>& guest = lodging.guests[step.call];
+    if (!guest) guest = make();
+    guest_ = guest.get();
+}
+
+}  // namespace rabbet::duck

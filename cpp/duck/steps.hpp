@@ -1,0 +1,45 @@
+// What DuckDB knows of an aggregate's update or combine, and its C API does not pass on. Like layout.hpp,
+// this rests on private layouts, checked against DuckDB 1.5.0, 1.5.6 and 2.0.1.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "duck/api.hpp"
+
+namespace rabbet::duck {
+
+struct Step {
+    const void* call;  // the same for all steps of one call in one plan
+    void* arena;
+    Index count;
+    bool has_one_state;  // for all `count` rows; 1.5 passes it as if it were `count` states
+    bool may_consume;    // the sources of a combine are not needed again
+};
+
+// Makes current_step() available in the update and combine callbacks of `function`. Throws Unsupported.
+void observe_steps(AggregateFunction* function);
+
+const Step& current_step();
+
+// Lives in an arena, one for each call, until DuckDB destroys that arena.
+struct Guest {
+    Guest() = default;
+    Guest(const Guest&) = delete;
+    Guest& operator=(const Guest&) = delete;
+    virtual ~Guest() = default;
+};
+
+// Sole use of the guest for a step's call and arena, which `make` provides the first time.
+class Visit {
+  public:
+    Visit(const Step& step, const std::function<std::unique_ptr<Guest>()>& make);
+    [[nodiscard]] Guest& guest() const { return *guest_; }
+
+  private:
+    std::unique_lock<std::mutex> lock_;
+    Guest* guest_;
+};
+
+}  // namespace rabbet::duck

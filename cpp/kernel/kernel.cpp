@@ -1,0 +1,27 @@
+#include "kernel/kernel.hpp"
+
+#include "kernel/process.hpp"
+
+namespace rabbet {
+
+std::string Kernel::sql_signature() const {
+    std::string text = "(";
+    for (const Type& parameter : parameters) text += (text.size() == 1 ? "" : ", ") + parameter.sql();
+    return text + ") -> " + result.sql();
+}
+
+void Kernel::drop_null_rows(const Column* const* arguments, std::span<ValidityWord> words) const {
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+        const ValidityWord* valid = arguments[i]->validity;
+        if (valid == nullptr || parameters[i].optional) continue;
+        for (std::size_t word = 0; word < words.size(); ++word) words[word] &= valid[word];
+    }
+}
+
+Status Kernel::enter(Context& context, const void* input, Column* output, std::int64_t count) const {
+    if (!may_run_long) return entry(&context, input, output, count);
+    const InterruptScope scope(context.interruptible);
+    return entry(&context, input, output, count);
+}
+
+}  // namespace rabbet
