@@ -13,7 +13,7 @@ using namespace nb::literals;
 // Never released: records may be read while the interpreter shuts down.
 nb::handle fraction_class;
 
-nb::object object_of(const Value& value) {
+nb::object object_of(const Cell& value) {
     if (const auto* whole = std::get_if<std::int64_t>(&value)) return nb::int_(*whole);
     if (const auto* real = std::get_if<double>(&value)) return nb::float_(*real);
     if (const auto* text = std::get_if<std::string_view>(&value)) return text_of(*text);

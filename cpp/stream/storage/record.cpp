@@ -16,7 +16,7 @@ Record::Record(std::shared_ptr<const Descriptor> descriptor, std::int64_t index,
                   descriptor_->mask_bytes());
 }
 
-Value Record::operator[](std::size_t element) const {
+Cell Record::operator[](std::size_t element) const {
     const Place& place = descriptor_->places()[element];
     const auto* mask = reinterpret_cast<const std::uint8_t*>(bytes_.data()) + descriptor_->size_bytes();
     if (bytes_.size() > descriptor_->size_bytes() && is_null(mask, place.entry)) return {};

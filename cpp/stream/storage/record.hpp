@@ -12,7 +12,7 @@
 namespace rabbet::stream {
 
 // NULL, a whole number, a RATIONAL, a FLOAT or DOUBLE, or a string that points into its Record.
-using Value = std::variant<std::monostate, std::int64_t, Rational, double, std::string_view>;
+using Cell = std::variant<std::monostate, std::int64_t, Rational, double, std::string_view>;
 
 class Record {
   public:
@@ -22,7 +22,7 @@ class Record {
     const std::shared_ptr<const Descriptor>& descriptor() const { return descriptor_; }
     std::int64_t index() const { return index_; }
     std::size_t size() const { return descriptor_->places().size(); }
-    Value operator[](std::size_t element) const;
+    Cell operator[](std::size_t element) const;
 
   private:
     std::shared_ptr<const Descriptor> descriptor_;
