@@ -30,6 +30,7 @@ struct Operand {
 struct Stream {
     Declaration declaration;
     bool hidden = false;
+    std::size_t statement = 0;  // the place of its DECLARE or query among the others of that kind
 
     Fraction interval{};
     std::int64_t origin = 0;

@@ -24,10 +24,6 @@ bool is_letter(char c) { return lower_case(c) >= 'a' && lower_case(c) <= 'z'; }
 bool continues_name(char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '$'; }
 bool continues_character(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
 
-bool is_keyword(std::string_view word) {
-    return std::ranges::any_of(keywords, [word](std::string_view keyword) { return spells(word, keyword); });
-}
-
 std::string complaint_about(std::string_view character) {
     if (character == ";") return "unexpected ';': a statement ends with its line";
     if (character == "\"") return "unexpected '\"': strings take single quotes";
@@ -41,6 +37,10 @@ std::string complaint_about(std::string_view character) {
 
 bool spells(std::string_view text, std::string_view keyword) {
     return text == keyword || std::ranges::equal(text, keyword, {}, {}, lower_case);
+}
+
+bool is_keyword(std::string_view word) {
+    return std::ranges::any_of(keywords, [word](std::string_view keyword) { return spells(word, keyword); });
 }
 
 Lexer::Lexer(std::string_view text) : unread_(text) {

@@ -20,6 +20,7 @@ struct Token {
 
 // Whether `text` is `keyword` in one of its two spellings: all upper or all lower case.
 bool spells(std::string_view text, std::string_view keyword);
+bool is_keyword(std::string_view word);
 
 class Lexer {
   public:
