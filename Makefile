@@ -16,7 +16,7 @@ CXX_FILES := $(shell find cpp tests -name '*.cpp' -o -name '*.h' -o -name '*.hpp
 # Folders are inputs too: removing a file changes only its folder.
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(CXX_FILES) $(shell find cpp)
 
-.PHONY: help demo test test-2.0 test-1.5 bench lint lint-python lint-cpp format clean
+.PHONY: help demo test test-2.0 test-1.5 test-cpp test-torch bench lint lint-python lint-cpp format clean
 # Two pip processes must not write to one environment at once.
 .NOTPARALLEL:
 .SECONDEXPANSION:
@@ -24,6 +24,8 @@ BUILD_INPUTS := pyproject.toml CMakeLists.txt $(CXX_FILES) $(shell find cpp)
 help:
 	@echo "make demo     find the world's most remote airports"
 	@echo "make test     run the tests on both DuckDB versions (one: test-2.0, test-1.5; PYTEST_ARGS=...)"
+	@echo "              and the stream engine's C++ tests under sanitizers (alone: test-cpp)"
+	@echo "make test-torch  install PyTorch, which is large, and run the tests that need it"
 	@echo "make bench    measure rabbet beside its peers (BENCH_ARGS='haversine --scale 0.1')"
 	@echo "make lint     check formatting, lint rules and types (one language: lint-python, lint-cpp)"
 	@echo "make format   format the C++ and Python sources"
@@ -32,13 +34,22 @@ help:
 demo: $(NEW)/rabbet.stamp
 	$(NEW)/bin/python examples/remote_airports.py
 
-test: test-2.0 test-1.5
+test: test-2.0 test-1.5 test-cpp
 
-test-2.0: $(NEW)/rabbet.stamp $(NEW)/test.stamp
+test-2.0: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/stream.stamp
 	$(NEW)/bin/python -m pytest $(PYTEST_ARGS)
 
+# The stream engine uses neither DuckDB nor Numba, so one environment tests it.
 test-1.5: $(OLD)/rabbet.stamp $(OLD)/test.stamp
-	$(OLD)/bin/python -m pytest $(PYTEST_ARGS)
+	$(OLD)/bin/python -m pytest --ignore tests/stream $(PYTEST_ARGS)
+
+test-cpp: $(NEW)/build.stamp
+	PATH="$(CURDIR)/$(NEW)/bin:$$PATH" cmake -S tests/cpp -B build/sanitized -G Ninja
+	$(NEW)/bin/cmake --build build/sanitized
+	build/sanitized/stream_tests
+
+test-torch: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/torch.stamp
+	$(NEW)/bin/python -m pytest tests/stream/test_tensors.py $(PYTEST_ARGS)
 
 bench: $(OLD)/rabbet.stamp $(OLD)/bench.stamp
 	$(OLD)/bin/python -m benchmarks $(BENCH_ARGS)
@@ -75,7 +86,7 @@ $(call stamps,pip):
 	$(PIP_INSTALL) 'pip>=25.1'
 	@touch $@
 
-$(call stamps,build test lint bench): $$(@D)/pip.stamp pyproject.toml
+$(call stamps,build test stream torch lint bench): $$(@D)/pip.stamp pyproject.toml
 	$(PIP_INSTALL) --group $(basename $(@F)) $(PINS$(@D))
 	@touch $@
 

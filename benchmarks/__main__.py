@@ -8,6 +8,7 @@ import os
 import tempfile
 
 from benchmarks import arrays, calls, lists, memory, numeric, report, startup, text
+from benchmarks.streams import costs, filters, shapes
 
 SUITES = {
     "haversine": numeric.haversine,
@@ -22,6 +23,14 @@ SUITES = {
     "startup": startup.run,
     "memory": memory.text_results,
     "redefinitions": memory.redefinitions,
+    "stream-doubling": filters.doubling,
+    "stream-fir": filters.fir,
+    "stream-qrs": filters.qrs,
+    "stream-shapes": shapes.run,
+    "stream-steps": costs.steps,
+    "stream-exports": costs.exports,
+    "stream-widths": costs.widths,
+    "stream-memory": costs.memory,
 }
 
 

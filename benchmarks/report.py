@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.race import REPEATS
 
-PACKAGES = ("rabbet", "duckdb", "numba", "llvmlite", "numpy", "pyarrow", "numbduck")
+PACKAGES = ("rabbet", "duckdb", "numba", "llvmlite", "numpy", "pyarrow", "numbduck", "retractordb")
 
 
 @dataclass(frozen=True)

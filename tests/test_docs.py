@@ -17,7 +17,8 @@ PAGES = {
 @pytest.mark.parametrize(
     "path", [path for path, blocks in PAGES.items() if blocks], ids=lambda path: path.name
 )
-def test_page(path, capsys):
+def test_page(path, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     names = {"__name__": "manual"}
     exec("import math\nimport rabbet as rb", names)
     for block in PAGES[path]:
@@ -26,7 +27,9 @@ def test_page(path, capsys):
         assert capsys.readouterr().out.splitlines() == promised
 
 
-@pytest.mark.parametrize("name", ["rabbet", "rabbet.functions.function", "rabbet.sql.register"])
+@pytest.mark.parametrize(
+    "name", ["rabbet", "rabbet.functions.function", "rabbet.sql.register", "rabbet.stream"]
+)
 def test_docstrings(name):
     failed, attempted = doctest.testmod(importlib.import_module(name))
     assert (failed, attempted > 0) == (0, True)

@@ -11,3 +11,5 @@ target_compile_features(rabbet_stream PUBLIC cxx_std_20)
 target_include_directories(rabbet_stream PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 # RQL rounds after every operation, so a product and a sum must not be fused.
 target_compile_options(rabbet_stream PRIVATE -Wall -Wextra -ffp-contract=off -fno-math-errno)
+# g++ 12 sees overlapping copies in "text" + std::string.
+target_compile_options(rabbet_stream PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)

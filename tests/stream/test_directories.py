@@ -53,7 +53,11 @@ def test_a_plan_goes_on_after_a_change_of_directory(store, doubling):
 
 def test_foreign_directories_are_refused_untouched(store, doubling):
     (store / "out").write_text("a user's file")
-    for directory, message in [("nowhere", "does not exist"), ("x.txt", "not a directory"), (store, "not empty")]:
+    for directory, message in [
+        ("nowhere", "does not exist"),
+        ("x.txt", "not a directory"),
+        (store, "not empty"),
+    ]:
         with pytest.raises(rdb.CompileError, match=message):
             run(directory, doubling)
     assert contents(store) == {"out": b"a user's file"}

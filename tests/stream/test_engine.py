@@ -151,7 +151,9 @@ def test_records_and_descriptors_outlive_their_engine():
 
 
 def test_field_type_numbers():
-    names = "BYTE INTEGER UINT RATIONAL FLOAT DOUBLE INTPAIR IDXPAIR STRING NULLTYPE TYPE REF RETENTION RETMEMORY"
+    names = (
+        "BYTE INTEGER UINT RATIONAL FLOAT DOUBLE INTPAIR IDXPAIR STRING NULLTYPE TYPE REF RETENTION RETMEMORY"
+    )
     assert [(kind.value, kind.name) for kind in rdb.FieldType] == list(enumerate(names.split()))
 
 

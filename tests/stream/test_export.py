@@ -47,7 +47,16 @@ def test_to_numpy(engine, table):
 
 def test_windows(engine, table):
     names = [engine.schema("out")[index].name for index in (1, 4)]
-    for size, stride in [(1, 1), (7, 1), (7, 3), (7, 7), (7, 10), (9000, 500), (2, 9000), (len(table), 10**30)]:
+    for size, stride in [
+        (1, 1),
+        (7, 1),
+        (7, 3),
+        (7, 7),
+        (7, 10),
+        (9000, 500),
+        (2, 9000),
+        (len(table), 10**30),
+    ]:
         expected = sliding_window_view(table[:, [1, 4]], size, axis=0)[::stride].transpose(0, 2, 1)
         window = engine.window("out", fields=names, size=size, stride=stride)
         assert np.array_equal(window, expected.astype("float32"))
@@ -133,7 +142,12 @@ def test_a_window_shares_its_array_and_outlives_the_engine():
     gc.collect()
 
     assert repr(window) == "<Window out fields=['out_0'] shape=(2, 3, 1) stride=2 dtype=float32>"
-    assert (window.fields, window.size, len(window), window[1].tolist()) == (("out_0",), 3, 2, [[3], [4], [5]])
+    assert (window.fields, window.size, len(window), window[1].tolist()) == (
+        ("out_0",),
+        3,
+        2,
+        [[3], [4], [5]],
+    )
     assert window.__dlpack_device__() == (1, 0)
     assert window.to_numpy().flags.c_contiguous
     for view in [np.asarray(window), np.from_dlpack(window)]:

@@ -50,7 +50,19 @@ def test_floats_round_once_and_may_underflow(read):
 
 def test_strings(read):
     values = read("s STRING[4]", 'NULL "NULL" NA "" "a b" abcdefg a"b "x"y "1\n2" a\0b')
-    assert [value for (value,) in values] == [None, "NULL", "NA", "", "a b", "abcd", 'a"b', "x", "y", "1\n2", "a"]
+    assert [value for (value,) in values] == [
+        None,
+        "NULL",
+        "NA",
+        "",
+        "a b",
+        "abcd",
+        'a"b',
+        "x",
+        "y",
+        "1\n2",
+        "a",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -98,7 +110,11 @@ def test_the_end_of_a_text_file(engine, read):
     assert read("a INTEGER, b INTEGER", "1 2 3") == [[1, 2]]
     assert list(engine.record("src", -1)) == [3, None]
     assert read("a INTEGER, b INTEGER", "1 2 3", 4) == [[1, 2], [3, 1], [2, 3], [1, 2]]
-    assert read("a INTEGER, b INTEGER", "1 2 3", 3, "TEXTFILE 'x' ONESHOT") == [[1, 2], [3, None], [None, None]]
+    assert read("a INTEGER, b INTEGER", "1 2 3", 3, "TEXTFILE 'x' ONESHOT") == [
+        [1, 2],
+        [3, None],
+        [None, None],
+    ]
     assert read("a INTEGER", " \n") == [[None]]
     assert read("a INTEGER", "", 2) == [[None], [None]]
 
@@ -140,7 +156,9 @@ def test_strings_across_the_edges_of_the_buffer(read):
     texts = ["".join(generator.choices("ab \n", k=generator.randrange(300))) for _ in range(2000)]
     texts[1000] = "x " * 100_000
     content = "".join(f'"{text}" {index}\n' for index, text in enumerate(texts))
-    assert read("s STRING[300], i INTEGER", content) == [[text[:300], index] for index, text in enumerate(texts)]
+    assert read("s STRING[300], i INTEGER", content) == [
+        [text[:300], index] for index, text in enumerate(texts)
+    ]
 
 
 def test_a_disposable_source_goes_when_its_plan_closes(engine, read):

@@ -90,7 +90,10 @@ def test_reference_stores(name):
                 for record in storage
             ]
             assert fields[: len(expected["fields"])] == expected["fields"]
-            assert (len(storage), storage.retained_from) == (expected["record_count"], expected["retained_from"])
+            assert (len(storage), storage.retained_from) == (
+                expected["record_count"],
+                expected["retained_from"],
+            )
             assert rows == expected["rows"]
     assert contents(name) == before
 
@@ -208,7 +211,9 @@ def test_corrupt_descriptors(text, message):
 
 
 def test_loading_a_descriptor():
-    Path("s.desc").write_text('\ufeff{STRING s[3] # why\r\nDOUBLE v [ 2 ]\tREF "a b"\nRETMEMORY 4 TYPE MEMORY}\n')
+    Path("s.desc").write_text(
+        '\ufeff{STRING s[3] # why\r\nDOUBLE v [ 2 ]\tREF "a b"\nRETMEMORY 4 TYPE MEMORY}\n'
+    )
     descriptor = rdb.load_descriptor(Path("s.desc"))
     assert repr(descriptor) == '{ STRING s[3] DOUBLE v[2] REF "a b" RETMEMORY 4 TYPE MEMORY }'
     with pytest.raises(rdb.NoSuchStream):
