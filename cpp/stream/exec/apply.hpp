@@ -1,0 +1,61 @@
+// Nodes for scalar operations, and for values that come from outside the graph.
+#pragma once
+
+#include <string>
+
+#include "stream/exec/node.hpp"
+#include "stream/rql/value.hpp"
+
+namespace rabbet::stream {
+
+// One value, laid out as in a column.
+struct Cell {
+    Element element;
+    std::string bytes;
+    bool is_null = false;
+
+    static Cell of(const Value& value);
+    bool equals(const Argument& column) const;
+    void assign(const Argument& column);
+};
+
+// Whether a loop's result is NULL wherever an argument is, or the loop sees to NULLs itself.
+enum class Nulls : std::uint8_t { propagate, handled };
+
+// Runs the loop, and returns whether rows.failed now marks NULL results. Those hold zero.
+bool run_loop(Loop loop, Nulls nulls, const Rows& rows, FieldType result);
+
+// Writes zero over the NULLs.
+void clear_nulls(std::byte* values, const std::uint8_t* nulls, std::size_t count, Element element);
+
+class Apply : public Node {
+  public:
+    Apply(Element element, std::vector<Input> arguments, Loop loop, Nulls nulls)
+        : Node(element, std::move(arguments)), loop(loop), nulls_(nulls) {}
+
+    double cost() const override;
+    // What a view of this node with that shift reads on one side.
+    View argument(std::size_t side, std::int64_t shift) const {
+        return {inputs[side].node, inputs[side].reach.last.shift + shift};
+    }
+
+    const Loop loop;
+
+  private:
+    void compute(std::int64_t from, std::int64_t to, Workspace& workspace) override;
+
+    Nulls nulls_;
+};
+
+// Repeats what a cell holds at the time: a constant, or a VAR as one stream sees it.
+class Fill : public Node {
+  public:
+    Fill(const Cell& cell, Timing timing) : Node(cell.element, timing), cell(cell) {}
+
+    const Cell& cell;
+
+  private:
+    void compute(std::int64_t from, std::int64_t to, Workspace& workspace) override;
+};
+
+}  // namespace rabbet::stream

@@ -1,0 +1,54 @@
+#include "stream/exec/feed.hpp"
+
+#include <cstring>
+#include <utility>
+
+namespace rabbet::stream {
+
+Feed::Feed(Source& source, std::vector<View> inlets, std::int64_t held)
+    : source_(&source), inlets_(std::move(inlets)), held_(held), columns_(inlets_.size()) {}
+
+void Feed::read_to(Instant time) {
+    const Series& series = first_inlet().series;
+    const std::int64_t to = time.ticks_of(first_inlet().timing.interval) + 1;
+    if (to <= series.end()) return;
+    for (const View inlet : inlets_) inlet.node->series.make_room(to, inlet.node->history);
+    if (const std::int64_t from = series.end(); from < held_) {
+        const auto count = static_cast<std::size_t>(std::min(to, held_) - from);
+        for (const View inlet : inlets_) {
+            std::memset(inlet.node->series.values(from), 0, count * inlet.node->element.width);
+            inlet.node->series.extend(std::min(to, held_));
+        }
+    }
+    try {
+        while (series.end() < to) read_some(series.end(), to);
+    } catch (const Error&) {
+        failure_ = std::current_exception();
+    }
+}
+
+void Feed::read_some(std::int64_t from, std::int64_t to) {
+    for (std::size_t i = 0; i < inlets_.size(); ++i) {
+        const Series& series = inlets_[i].node->series;
+        columns_[i] = {series.values(from), series.nulls(from)};
+    }
+    const std::int64_t end = from + static_cast<std::int64_t>(source_->read({columns_, static_cast<std::size_t>(to - from)}));
+    for (std::size_t i = 0; i < inlets_.size(); ++i) {
+        Series& series = inlets_[i].node->series;
+        if (columns_[i].has_nulls) series.note_nulls(from, end);
+        series.extend(end);
+    }
+}
+
+std::optional<Instant> Feed::failure_time() const {
+    if (!failure_) return {};
+    return Instant{first_inlet().series.end(), first_inlet().timing.interval};
+}
+
+std::optional<Instant> Feed::exhaustion_time() const {
+    const std::optional<std::int64_t> record = source_->exhausted_at();
+    if (!record || first_inlet().series.end() <= held_) return {};
+    return Instant{held_ + *record, first_inlet().timing.interval};
+}
+
+}  // namespace rabbet::stream

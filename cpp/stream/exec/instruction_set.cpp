@@ -1,0 +1,39 @@
+// Chooses the loops for this CPU.
+#include <cstdlib>
+#include <string_view>
+
+#include "stream/exec/simd/loops.hpp"
+
+namespace rabbet::stream {
+namespace {
+
+struct InstructionSet {
+    const ScalarLoops& scalars;
+    const ReducerLoops& reducers;
+};
+
+InstructionSet choose() {
+#ifdef RABBET_STREAM_AVX
+    const char* setting = std::getenv("RABBET_STREAM_SIMD");
+    const std::string_view limit = setting ? setting : "";
+    const bool use_avx2 = limit != "baseline" && __builtin_cpu_supports("avx2");
+    if (use_avx2 && limit != "avx2" && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
+        return {avx512::scalars, avx512::reducers};
+    }
+    if (use_avx2) return {avx2::scalars, avx2::reducers};
+#endif
+    return {baseline::scalars, baseline::reducers};
+}
+
+const InstructionSet& chosen() {
+    static const InstructionSet set = choose();
+    return set;
+}
+
+}  // namespace
+
+const ScalarLoops& scalar_loops() { return chosen().scalars; }
+const ReducerLoops& reducer_loops() { return chosen().reducers; }
+
+}  // namespace rabbet::stream
