@@ -4,7 +4,7 @@
 
 #include "stream/plan/typing.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 namespace {
 
 template <class T>
@@ -88,4 +88,4 @@ void Fill::compute(std::int64_t from, std::int64_t to, Workspace&) {
     series.note_nulls(from, to);
 }
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

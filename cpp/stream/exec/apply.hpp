@@ -6,7 +6,7 @@
 #include "stream/exec/node.hpp"
 #include "stream/rql/value.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 
 // One value, laid out as in a column.
 struct Cell {
@@ -58,4 +58,4 @@ class Fill : public Node {
     void compute(std::int64_t from, std::int64_t to, Workspace& workspace) override;
 };
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

@@ -5,7 +5,7 @@
 #include "stream/rql/limits.hpp"
 #include "stream/rql/spelling.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 namespace {
 
 constexpr double mebibyte = 1 << 20;
@@ -171,4 +171,4 @@ Demand find_demand(const Plan& plan, const Circuit& circuit, Fraction shortest_i
     return demand;
 }
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

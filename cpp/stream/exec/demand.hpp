@@ -6,7 +6,7 @@
 
 #include "stream/exec/lowering.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 
 // Each list is in the graph's order.
 struct Demand {
@@ -22,4 +22,4 @@ struct Demand {
 // Sets each node's history. Throws CompileError if all that is too much.
 Demand find_demand(const Plan& plan, const Circuit& circuit, Fraction shortest_interval);
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

@@ -7,7 +7,7 @@
 
 #include "stream/rql/value.hpp"
 
-namespace rabbet::stream::exact {
+namespace rabbet::stream::exec::exact {
 namespace {
 
 // `function` returns an optional. With one operand, it gets that twice.
@@ -120,4 +120,4 @@ bool power(const Rows& rows) {
     return each_row<double>(rows, [](double a, double b) { return if_finite(std::pow(a, b)); });
 }
 
-}  // namespace rabbet::stream::exact
+}  // namespace rabbet::stream::exec::exact

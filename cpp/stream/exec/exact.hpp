@@ -3,7 +3,7 @@
 
 #include "stream/exec/simd/loops.hpp"
 
-namespace rabbet::stream::exact {
+namespace rabbet::stream::exec::exact {
 
 // Of RATIONALs. `order` gives the INTEGER -1, 0 or 1.
 bool add(const Rows& rows);
@@ -22,4 +22,4 @@ bool cos(const Rows& rows);
 bool exp(const Rows& rows);
 bool power(const Rows& rows);
 
-}  // namespace rabbet::stream::exact
+}  // namespace rabbet::stream::exec::exact

@@ -7,6 +7,9 @@
 #include "stream/exec/feedback.hpp"
 
 namespace rabbet::stream {
+
+using namespace exec;
+
 namespace {
 
 std::vector<Fraction> intervals_of(const Plan& plan) {

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <utility>
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 
 Feed::Feed(Source& source, std::vector<View> inlets, std::int64_t held)
     : source_(&source), inlets_(std::move(inlets)), held_(held), columns_(inlets_.size()) {}
@@ -51,4 +51,4 @@ std::optional<Instant> Feed::exhaustion_time() const {
     return Instant{held_ + *record, first_inlet().timing.interval};
 }
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

@@ -9,7 +9,7 @@
 #include "stream/plan/plan.hpp"
 #include "stream/record/ports.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 
 // Record n of a source is read at the end of the slot at n intervals.
 class Feed {
@@ -36,4 +36,4 @@ class Feed {
     std::exception_ptr failure_;
 };
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

@@ -1,6 +1,6 @@
 #include "stream/exec/feedback.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 namespace {
 
 constexpr std::int64_t longest_lead = 1 << 20;
@@ -64,4 +64,4 @@ void Feedback::assign(Instant slot) const {
     }
 }
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

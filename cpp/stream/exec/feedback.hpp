@@ -7,7 +7,7 @@
 #include "stream/exec/lowering.hpp"
 #include "stream/exec/schedule.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 
 // Runs ahead as if no VAR changed, then takes back what came after the first slot that changes one. How far
 // it runs ahead follows how often that happens, down to a single slot.
@@ -30,4 +30,4 @@ class Feedback {
     std::int64_t lead_ = 1;  // in ticks of the shortest interval
 };
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

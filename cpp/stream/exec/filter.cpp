@@ -9,7 +9,7 @@
 #include "stream/exec/fold.hpp"
 #include "stream/exec/movement.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 namespace {
 
 // Coefficients that last for fewer records are not worth a call of the fused loop each.
@@ -135,4 +135,4 @@ void Filter::compute_checked(std::int64_t from, std::size_t count, Workspace& wo
     sum.store(series, from);
 }
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

@@ -3,7 +3,7 @@
 
 #include "stream/exec/node.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 
 // Of INTEGERs or floats. The first half of the inputs are the samples, which have its interval. The second half
 // are their coefficients, which may be constants, or streams of that or a longer interval.
@@ -27,4 +27,4 @@ class Filter : public Node {
     const IndexMap* slow_coefficients_ = nullptr;  // of those that last for many records, if there are any
 };
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

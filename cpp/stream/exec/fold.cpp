@@ -6,7 +6,7 @@
 
 #include "stream/exec/apply.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 namespace {
 
 Loop step_of(Reducer reducer, const ArithmeticLoops& loops) {
@@ -126,4 +126,4 @@ void Count::compute(std::int64_t from, std::int64_t to, Workspace&) {
     count_values(from, static_cast<std::size_t>(to - from), reinterpret_cast<std::int32_t*>(series.values(from)));
 }
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

@@ -4,7 +4,7 @@
 #include "stream/exec/node.hpp"
 #include "stream/rql/operation.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 
 // Of INTEGER, RATIONAL, FLOAT or DOUBLE.
 const ArithmeticLoops& arithmetic_loops(FieldType type);
@@ -84,4 +84,4 @@ class Count : public Reduction {
     void compute(std::int64_t from, std::int64_t to, Workspace& workspace) override;
 };
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

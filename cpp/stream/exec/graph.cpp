@@ -4,7 +4,7 @@
 
 #include "stream/exec/movement.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 namespace {
 
 std::int64_t number_of(const Node* node) { return static_cast<std::int64_t>(node->number); }
@@ -85,4 +85,4 @@ View Graph::flatten(std::span<const View> elements) {
     return {node};
 }
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

@@ -11,7 +11,7 @@
 
 #include "stream/exec/apply.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 
 class Graph {
   public:
@@ -53,4 +53,4 @@ class Graph {
     std::map<Key, Node*> flattenings_;
 };
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

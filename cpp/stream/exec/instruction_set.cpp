@@ -4,7 +4,7 @@
 
 #include "stream/exec/simd/loops.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 namespace {
 
 struct InstructionSet {
@@ -36,4 +36,4 @@ const InstructionSet& chosen() {
 const ScalarLoops& scalar_loops() { return chosen().scalars; }
 const ReducerLoops& reducer_loops() { return chosen().reducers; }
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

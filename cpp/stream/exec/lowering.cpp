@@ -6,7 +6,7 @@
 #include "stream/exec/reducers.hpp"
 #include "stream/plan/typing.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 namespace {
 
 // Whether the bytes of a string past the width of the program's result could change that result.
@@ -158,4 +158,4 @@ class Lowering {
 
 Circuit lower(const Plan& plan) { return Lowering(plan).run(); }
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

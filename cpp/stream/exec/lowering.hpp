@@ -6,7 +6,7 @@
 #include "stream/exec/graph.hpp"
 #include "stream/plan/plan.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 
 // An element of a source. The executor writes its series.
 class Inlet : public Node {
@@ -36,4 +36,4 @@ inline Timing timing_of(const Stream& stream) { return {stream.interval, stream.
 
 Circuit lower(const Plan& plan);
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

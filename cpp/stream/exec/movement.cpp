@@ -3,7 +3,7 @@
 #include <cstring>
 #include <type_traits>
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 namespace {
 
 template <std::size_t bytes>
@@ -121,4 +121,4 @@ void Flatten::compute(std::int64_t from, std::int64_t to, Workspace&) {
     if (has_nulls) series.note_nulls(from, to);
 }
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

@@ -3,7 +3,7 @@
 
 #include "stream/exec/node.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 
 // Writes the input's values for `count` records from `from` on. Returns whether it wrote `nulls` too.
 bool gather(const Input& input, std::int64_t from, std::size_t count, std::byte* values, std::uint8_t* nulls);
@@ -39,4 +39,4 @@ class Flatten : public Node {
     void compute(std::int64_t from, std::int64_t to, Workspace& workspace) override;
 };
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

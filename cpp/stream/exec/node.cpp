@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 namespace {
 
 Timing earliest_timing(const std::vector<Input>& inputs) {
@@ -26,4 +26,4 @@ Node::Node(Element element, std::vector<Input> inputs) : Node(element, earliest_
     this->inputs = std::move(inputs);
 }
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

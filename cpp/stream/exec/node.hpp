@@ -10,7 +10,7 @@
 #include "stream/record/field.hpp"
 #include "stream/record/rational.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 
 class Node;
 
@@ -97,4 +97,4 @@ void for_each_part(std::int64_t from, std::int64_t to, std::size_t limit, Visit 
     }
 }
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

@@ -9,7 +9,7 @@
 #include "stream/exec/sliding.hpp"
 #include "stream/plan/typing.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 namespace {
 
 // Up to this step a float sum is faster over the window's phases, each gathered into a column.
@@ -163,4 +163,4 @@ View Reducers::add(Reducer reducer, Element result, const Group& group) {
     return graph_.gather(all, {group.step / own_step});
 }
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

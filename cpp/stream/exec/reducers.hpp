@@ -6,7 +6,7 @@
 
 #include "stream/exec/scalars.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 
 class Reducers {
   public:
@@ -38,4 +38,4 @@ class Reducers {
     Scalars& scalars_;
 };
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

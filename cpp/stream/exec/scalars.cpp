@@ -8,7 +8,7 @@
 #include "stream/exec/text.hpp"
 #include "stream/plan/typing.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 namespace {
 
 using enum FieldType;
@@ -229,4 +229,4 @@ View Scalars::compare(Operation operation, FieldType type, View left, View right
     return graph_.apply(loop, scalar(integer), convert(left, float64), convert(right, float64));
 }
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

@@ -6,7 +6,7 @@
 #include "stream/exec/graph.hpp"
 #include "stream/rql/operation.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 
 inline FieldType type_of(View view) { return view.node->element.type; }
 
@@ -46,4 +46,4 @@ class Scalars {
     Graph& graph_;
 };
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <set>
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 
 void advance_to(Instant time, std::span<Node* const> nodes, Workspace& workspace) {
     // Neighbours mostly share their interval, which saves a division.
@@ -66,4 +66,4 @@ Schedule::Stretch Schedule::stretch(Instant from, std::int64_t max_ticks, std::i
     return result;
 }
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

@@ -8,7 +8,7 @@
 
 #include "stream/exec/node.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 
 // A whole number of one stream's intervals. All intervals together may have no common unit that fits a word.
 struct Instant {
@@ -64,4 +64,4 @@ class Schedule {
     std::vector<std::uint8_t> sieve_;
 };
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <new>
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 namespace {
 
 constexpr std::size_t cache_line = 64;
@@ -68,4 +68,4 @@ void Series::compact(std::int64_t to, std::int64_t history) {
     nulls_end_ = std::max(nulls_end_, first_);
 }
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

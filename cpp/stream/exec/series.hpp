@@ -7,7 +7,7 @@
 
 #include "stream/exec/simd/loops.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 
 // Zeroed memory, aligned for vectors, with room for the loops' overrun behind it.
 class Buffer {
@@ -67,4 +67,4 @@ class Series {
     Buffer nulls_;
 };
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

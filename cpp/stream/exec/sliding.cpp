@@ -5,7 +5,7 @@
 
 #include "stream/exec/apply.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 namespace {
 
 // The records that a sliding reducer takes at a time: few enough for the first cache, unless its window is wide.
@@ -114,4 +114,4 @@ void SlidingExtreme::compute(std::int64_t from, std::int64_t to, Workspace& work
     mark_empty_records(from, to, workspace.first);
 }
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

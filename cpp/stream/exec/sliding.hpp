@@ -3,7 +3,7 @@
 
 #include "stream/exec/fold.hpp"
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 
 // Its input may be a window with a step.
 class FloatSum : public Reduction {
@@ -43,4 +43,4 @@ class SlidingExtreme : public Reduction {
     void compute(std::int64_t from, std::int64_t to, Workspace& workspace) override;
 };
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

@@ -7,7 +7,7 @@
 
 #include "stream/record/rational.hpp"
 
-namespace rabbet::stream::text {
+namespace rabbet::stream::exec::text {
 namespace {
 
 constexpr int decimals = 6;
@@ -122,4 +122,4 @@ bool order(const Rows& rows) {
 bool to_integer(const Rows& rows) { return parse<std::int32_t>(rows); }
 bool to_double(const Rows& rows) { return parse<double>(rows); }
 
-}  // namespace rabbet::stream::text
+}  // namespace rabbet::stream::exec::text

@@ -4,7 +4,7 @@
 #include "stream/exec/simd/loops.hpp"
 #include "stream/record/field.hpp"
 
-namespace rabbet::stream::text {
+namespace rabbet::stream::exec::text {
 
 // The loop that makes a string of a value of this type, and the most bytes that it can need.
 Loop formatter(FieldType type);
@@ -18,4 +18,4 @@ bool order(const Rows& rows);  // the INTEGER -1, 0 or 1
 bool to_integer(const Rows& rows);
 bool to_double(const Rows& rows);
 
-}  // namespace rabbet::stream::text
+}  // namespace rabbet::stream::exec::text

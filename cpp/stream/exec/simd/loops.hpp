@@ -8,7 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace rabbet::stream {
+namespace rabbet::stream::exec {
 
 // The most rows that one call of a Loop takes.
 inline constexpr std::size_t tile_rows = 1024;
@@ -103,4 +103,4 @@ extern const ScalarLoops scalars;
 extern const ReducerLoops reducers;
 }  // namespace avx512
 
-}  // namespace rabbet::stream
+}  // namespace rabbet::stream::exec

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-namespace rabbet::stream::RABBET_ISA {
+namespace rabbet::stream::exec::RABBET_ISA {
 
 template <class T>
 struct Order {
@@ -29,4 +29,4 @@ struct Order {
     static Key ordered(Key bits) { return std::is_floating_point_v<T> && bits < 0 ? bits ^ last : bits; }
 };
 
-}  // namespace rabbet::stream::RABBET_ISA
+}  // namespace rabbet::stream::exec::RABBET_ISA

@@ -4,7 +4,7 @@
 #include "stream/exec/simd/loops.hpp"
 #include "stream/exec/simd/order.hpp"
 
-namespace rabbet::stream::RABBET_ISA {
+namespace rabbet::stream::exec::RABBET_ISA {
 namespace {
 
 using std::int32_t;
@@ -172,4 +172,4 @@ constinit const ReducerLoops reducers{
     .sliding_min = sliding_min<std::int64_t>,
 };
 
-}  // namespace rabbet::stream::RABBET_ISA
+}  // namespace rabbet::stream::exec::RABBET_ISA

@@ -4,7 +4,7 @@
 #include "stream/exec/simd/order.hpp"
 #include "stream/record/rational.hpp"
 
-namespace rabbet::stream::RABBET_ISA {
+namespace rabbet::stream::exec::RABBET_ISA {
 namespace {
 
 using std::int32_t;
@@ -360,4 +360,4 @@ constinit const ScalarLoops scalars{
     .intersect_flags = intersect_flags,
 };
 
-}  // namespace rabbet::stream::RABBET_ISA
+}  // namespace rabbet::stream::exec::RABBET_ISA
