@@ -46,3 +46,8 @@ nanobind_add_module(stream_core NB_SUPPRESS_WARNINGS NB_DOMAIN rabbet_stream ${s
 set_target_properties(stream_core PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY stream)
 target_link_libraries(stream_core PRIVATE rabbet_stream)
 install(TARGETS stream_core LIBRARY DESTINATION rabbet/stream)
+
+# Never built from here: this gives clang-tidy the compile commands of the C++ tests.
+file(GLOB test_sources CONFIGURE_DEPENDS tests/cpp/*.cpp)
+add_library(lint_tests OBJECT EXCLUDE_FROM_ALL ${test_sources})
+target_link_libraries(lint_tests PRIVATE rabbet_stream)

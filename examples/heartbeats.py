@@ -1,6 +1,6 @@
 """Find the heartbeats in an ECG with a stream plan, plot them, and score them against the record's labels.
 
-It needs the `ecg` extra, and a WFDB record with beat labels, such as those of the MIT-BIH Arrhythmia Database:
+It needs the `ecg` extra, and a WFDB record with beat labels, as in the MIT-BIH Arrhythmia Database:
 
     python examples/heartbeats.py mitdb/205 --plot beats.png
 """

@@ -50,7 +50,10 @@ def doubling(scale: float) -> Iterator[Line]:
     ]:
         with workspace():
             np.random.default_rng(1).integers(-(10**6), 10**6, count, np.int32).tofile("input", separator)
-            rql = f"DECLARE a INTEGER STREAM src, 1/1000 {kind} 'input'\nSELECT a*2 STREAM out FROM src {{kept}}"
+            rql = f"""
+                DECLARE a INTEGER STREAM src, 1/1000 {kind} 'input'
+                SELECT a*2 STREAM out FROM src {{kept}}
+            """
             rivals = {
                 "NumPy": lambda load=load: _double(load()),
                 "Numba": lambda load=load: _double_loop(load()),

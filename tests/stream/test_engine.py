@@ -119,7 +119,8 @@ def test_records_and_descriptors_outlive_their_engine():
     Path("x.txt").write_text('200 -7 4000000000 1.5 0.1 0.2 "żółw"')
     engine = rdb.Engine()
     engine.compile(
-        "DECLARE b BYTE, i INTEGER, u UINT, f FLOAT, d DOUBLE[2], s STRING[5] STREAM src, 1 TEXTFILE 'x.txt'\n"
+        "DECLARE b BYTE, i INTEGER, u UINT, f FLOAT, d DOUBLE[2], s STRING[5] "
+        "STREAM src, 1 TEXTFILE 'x.txt'\n"
         "SELECT AVG(src[1] : 1)/2 STREAM half FROM src"
     )
     record = engine.record("src", -1)

@@ -119,7 +119,8 @@ def test_null_flags_after_any_split(store, retention):
     np.savetxt("x.txt", values, "%.0f")
     with rdb.Engine(store) as engine:
         engine.compile(
-            f"DECLARE a INTEGER, b DOUBLE STREAM src, 1 TEXTFILE 'x.txt'\nSELECT * STREAM s FROM src {retention}"
+            "DECLARE a INTEGER, b DOUBLE STREAM src, 1 TEXTFILE 'x.txt'\n"
+            f"SELECT * STREAM s FROM src {retention}"
         )
         while engine.run(1 if engine.slots_done < 3000 else random.integers(1, 900)):
             last = engine.slots_done - 1

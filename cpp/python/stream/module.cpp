@@ -20,7 +20,7 @@ void WithoutGil::acquire() noexcept {
 }
 
 nb::str text_of(std::string_view bytes) {
-    PyObject* text = PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace");
+    PyObject* text = PyUnicode_DecodeUTF8(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "replace");
     if (text == nullptr) throw nb::python_error();
     return nb::steal<nb::str>(text);
 }

@@ -18,10 +18,6 @@ class FileSource : public Source {
   protected:
     FileSource(const Descriptor& descriptor, bool wraps) : descriptor_(descriptor), wraps_(wraps) {}
 
-    // Fills the block from record 0, and counts whole records in `done`, also if it throws. It stops short
-    // only where the input ends; in that record it sets to NULL what is missing.
-    virtual void fill(Block block, std::size_t& done) = 0;
-
     // Sets `count` records of a column to NULL, from record `first`.
     void set_null(Block block, std::size_t column, std::size_t first, std::size_t count = 1) const;
 
@@ -29,6 +25,10 @@ class FileSource : public Source {
     bool wraps() const { return wraps_; }
 
   private:
+    // Fills the block from record 0, and counts whole records in `done`, also if it throws. It stops short
+    // only where the input ends; in that record it sets to NULL what is missing.
+    virtual void fill(Block block, std::size_t& done) = 0;
+
     const Descriptor& descriptor_;
     bool wraps_;
     bool ended_ = false;

@@ -20,6 +20,14 @@ bool any_set(const std::uint8_t* mask, std::size_t size) {
     return std::any_of(mask, mask + size, [](std::uint8_t flags) { return flags != 0; });
 }
 
+void repeat(std::span<const std::uint8_t> mask, std::uint8_t* masks, std::size_t begin, std::size_t end) {
+    if (mask.size() == 1) {
+        std::fill(masks + begin, masks + end, mask[0]);
+        return;
+    }
+    for (std::size_t i = begin; i < end; ++i) std::ranges::copy(mask, masks + i * mask.size());
+}
+
 // A write that a fatal signal interrupts stops between two pages.
 bool crosses_pages(std::int64_t offset, std::int64_t size) {
     return offset / 4096 != (offset + size - 1) / 4096;
@@ -118,9 +126,7 @@ bool NullRunReader::read(std::int64_t first, std::size_t count, std::vector<std:
             const std::int64_t stop = start + std::min(head.number, end - start);
             if (stop > first && any_set(mask, size)) {
                 if (!std::exchange(found, true)) masks.assign(count * size, 0);
-                for (std::int64_t i = std::max(start, first); i < stop; ++i) {
-                    std::memcpy(&masks[(i - first) * size], mask, size);
-                }
+                repeat({mask, size}, masks.data(), std::max(start, first) - first, stop - first);
             }
             if (stop == end) return found;
             start = stop;

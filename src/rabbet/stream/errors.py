@@ -16,7 +16,7 @@ class ConfigError(RetractorDBError, ValueError):
 
 
 class PlanError(ConfigError):
-    """A plan or a descriptor is wrong. `line` and `column` count from 1, where a plan has one place to blame."""
+    """A plan or descriptor is wrong. `line` and `column` count from 1, where there is a place to blame."""
 
     line: int | None = None
     column: int | None = None
