@@ -33,7 +33,7 @@ SELECT MAX(energy[0] : {memory}) STREAM peaks FROM energy
 SELECT * STREAM candidate FROM energy>{refractory}
 
 # Both margins are at least 0 at a beat, and only there.
-SELECT candidate[0]-highest[0], candidate[0]-0.2*peaks[0]-0.01 STREAM margins FROM candidate+highest+peaks
+SELECT candidate[0]-highest[0], candidate[0]-0.3*peaks[0]-0.01 STREAM margins FROM candidate+highest+peaks
 SELECT margins[0] AS margin STREAM beats FROM MIN(margins) PERSISTENT
 """
 
@@ -98,20 +98,20 @@ def main(arguments: list[str] | None = None) -> None:
     path = options.record.absolute()
     name = str(path.with_suffix("") if path.suffix in (".hea", ".dat", ".atr") else path)
     try:
-        record = wfdb.rdrecord(name, channels=[options.channel])
-        notes = wfdb.rdann(name, options.labels)
+        record = wfdb.read_record(name, layout="uniform", channels=[options.channel])
+        notes = wfdb.read_annotations(name, annotator=options.labels)
     except (OSError, ValueError) as error:
         parser.error(f"cannot read the record {options.record}: {error}")
-    signal = record.p_signal[:, 0]
+    signal, rate = record.signals.values[:, 0], record.metadata.fs
     labels = notes.sample[[symbol in BEAT_LABELS for symbol in notes.symbol]]
 
     started = time.perf_counter()
-    beats = detect(signal, record.fs)
+    beats = detect(signal, rate)
     print(f"{len(beats):,} beats in {len(signal):,} samples, found in {time.perf_counter() - started:.3f} s")
-    matched = compare_annotations(labels, beats, round(TOLERANCE * record.fs)).tp if len(beats) else 0
+    matched = compare_annotations(labels, beats, round(TOLERANCE * rate)).tp if len(beats) else 0
     print(f"sensitivity {matched / max(len(labels), 1):.2%} ({matched:,} of {len(labels):,} labelled beats)")
     print(f"precision {matched / max(len(beats), 1):.2%} ({matched:,} of {len(beats):,} detected beats)")
-    plot(signal, record.fs, beats, labels, options.start).savefig(options.plot)
+    plot(signal, rate, beats, labels, options.start).savefig(options.plot)
     print(f"plotted in {options.plot}")
 
 

@@ -138,7 +138,9 @@ def qrs(scale: float) -> Iterator[Line]:
         return
     import wfdb
 
-    samples = wfdb.rdrecord(str(ECG / "205"), physical=False, return_res=32).d_signal
+    samples = np.asarray(
+        wfdb.read_record(ECG / "205", layout="uniform", kind="digital").signals.values, np.int32
+    )
     rql = (ECG / "qrs.rql").read_text().rstrip().replace("STREAM beats", "STREAM out") + " {kept}"
     rivals = {"NumPy": _qrs_in_numpy, "Numba": _qrs_in_numba}
     with workspace():

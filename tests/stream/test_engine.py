@@ -121,16 +121,17 @@ def test_records_and_descriptors_outlive_their_engine():
     engine.compile(
         "DECLARE b BYTE, i INTEGER, u UINT, f FLOAT, d DOUBLE[2], s STRING[5] "
         "STREAM src, 1 TEXTFILE 'x.txt'\n"
-        "SELECT AVG(src[1] : 1)/2 STREAM half FROM src"
+        "SELECT AVG(src[1] : 1)/2 STREAM half FROM src",
+        until_eof=False,
     )
+    engine.step()
     record = engine.record("src", -1)
-    engine.run()
     half = engine.record("half", 0)
     del engine
     gc.collect()
 
     assert list(record) == [200, -7, 4000000000, 1.5, 0.1, 0.2, "żó\ufffd"]
-    assert (len(record), record.index, record[-2], record[1:3]) == (7, 0, 0.2, [-7, 4000000000])
+    assert (len(record), record.index, record[-2], record[1:3]) == (7, 1, 0.2, [-7, 4000000000])
     assert repr(half) == "<Record 0: [Fraction(-7, 2)]>"
     with pytest.raises(IndexError):
         record[7]

@@ -104,8 +104,9 @@ def test_rationals_and_what_is_not_finite(engine):
 
 
 def test_arrays_are_flattened(engine):
-    Path("x.txt").write_text("1 2 3 NULL 5 6")
+    Path("x.txt").write_text("0 0 0 1 2 3 NULL 5 6")
     engine.compile("DECLARE v INTEGER[2], w DOUBLE STREAM src, 1 TEXTFILE 'x.txt'")
+    engine.step()
     assert engine.to_numpy("src", fields=["w", "v"]).tolist() == [[3, 1, 2]]
     engine.step()
     np.testing.assert_array_equal(engine.to_numpy("src"), [[np.nan, np.nan, 6]])

@@ -32,9 +32,11 @@ def test_a_synthetic_record(scores):
         signal += np.exp(-(((seconds - beat) / 0.015) ** 2)) + 0.3 * np.exp(
             -(((seconds - beat - 0.25) / 0.06) ** 2)
         )
-    wfdb.wrsamp("made", rate, ["mV"], ["II"], p_signal=signal[:, None], fmt=["16"])
+    wfdb.write_signals(
+        "made", signal[:, None], fs=rate, kind="physical", formats="16", channel_names=["II"], units=["mV"]
+    )
     # Ten of the beats have no label.
-    wfdb.wrann("made", "atr", beats[10:], ["N"] * 40)
+    wfdb.write_annotations("made.atr", wfdb.Annotation("made", "atr", beats[10:], ["N"] * 40))
     assert scores("made") == [100, 80]
 
 
