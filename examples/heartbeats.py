@@ -18,7 +18,7 @@ from wfdb.processing import compare_annotations
 
 import rabbet.stream as rdb
 
-# A beat is where the energy in the QRS band is the highest nearby, and a fair share of the recent peaks'.
+# A beat is where the energy in the QRS band is the highest nearby, and a fair share of the peaks around it.
 PLAN = """
 DEFAULT VOLATILE
 DECLARE millivolts DOUBLE STREAM lead, {interval} BINFILE 'lead.bin'
@@ -28,9 +28,11 @@ SELECT lead[_]*kernel[_] STREAM terms FROM lead@(1,{taps})+kernel
 SELECT Abs(terms[0]) STREAM steepness FROM SUMC(terms)
 SELECT AVG(steepness[0] : {smoothing}) STREAM energy FROM steepness
 
-SELECT MAX(energy[0] : {neighbourhood}) STREAM highest FROM energy
-SELECT MAX(energy[0] : {memory}) STREAM peaks FROM energy
-SELECT * STREAM candidate FROM energy>{refractory}
+# The shifts centre both windows on the candidate.
+SELECT MAX(energy[0] : {narrow}) STREAM nearby FROM energy
+SELECT MAX(energy[0] : {wide}) STREAM peaks FROM energy
+SELECT * STREAM highest FROM nearby>{lag}
+SELECT * STREAM candidate FROM energy>{context}
 
 # Both margins are at least 0 at a beat, and only there.
 SELECT candidate[0]-highest[0], candidate[0]-0.3*peaks[0]-0.01 STREAM margins FROM candidate+highest+peaks
@@ -43,7 +45,7 @@ TOLERANCE = 0.15  # seconds between a beat and its label
 
 def detect(signal: np.ndarray, rate: float) -> np.ndarray:
     """The sample number of each beat."""
-    half, smoothing, refractory, memory = (round(seconds * rate) for seconds in (0.06, 0.05, 0.2, 2))
+    half, smoothing, refractory, context = (round(seconds * rate) for seconds in (0.06, 0.05, 0.2, 1))
     offsets = np.arange(-half, half + 1) / half
     # The slope of a bell curve passes about 8 to 25 Hz, and neither drift nor hum.
     kernel = offsets * np.exp(-((3 * offsets) ** 2))
@@ -51,20 +53,21 @@ def detect(signal: np.ndarray, rate: float) -> np.ndarray:
         interval=f"1/{round(rate)}",
         taps=len(kernel),
         smoothing=2 * smoothing + 1,
-        neighbourhood=2 * refractory + 1,
-        refractory=refractory,
-        memory=memory,
+        narrow=2 * refractory + 1,
+        wide=2 * context + 1,
+        lag=context - refractory,
+        context=context,
     )
     # The plan sees each sample `delay` samples late, and says nothing until its windows are full.
-    delay = half + smoothing + refractory
-    padded = np.pad(signal, (delay + memory, delay), mode="edge")
+    delay = half + smoothing + context
+    padded = np.pad(signal, delay, mode="edge")
 
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), rdb.Engine() as engine:
         padded.tofile("lead.bin")
         (kernel / np.abs(kernel).sum()).tofile("kernel.bin")
         engine.compile(plan)
         engine.run()
-        margins = engine.to_numpy("beats", fields=["margin"])[-len(signal) :, 0]
+        margins = engine.to_numpy("beats", fields=["margin"])[:, 0]
     beats = np.flatnonzero(margins >= 0)
     return beats[np.diff(beats, prepend=-np.inf) > refractory]  # a flat peak counts once
 

@@ -62,6 +62,13 @@ std::string plan_of(std::string_view query) {
     return "SUBSTRAT 'memory'" + std::string(sources) + std::string(query);
 }
 
+std::string with_other_numbers(std::string query, Random& random) {
+    for (char& c : query) {
+        if (c >= '0' && c <= '9' && random.below(4) == 0) c = static_cast<char>('0' + random.below(10));
+    }
+    return query;
+}
+
 }  // namespace
 
 void plans_give_known_records() {
@@ -108,9 +115,11 @@ void damaged_plans_are_run_or_refused() {
     Random random;
     Engine engine;
     int ran = 0;
-    for (int round = 0; round < 1500; ++round) {
+    for (int round = 0; round < 1000; ++round) {
         try {
-            engine.compile(plan_of(random.damage(std::string(queries[random.below(std::size(queries))]))));
+            const std::string query(queries[random.below(std::size(queries))]);
+            engine.compile(
+                plan_of(round % 4 == 0 ? with_other_numbers(query, random) : random.damage(query)));
             engine.run(150);
             ran += text_of(engine).empty() ? 0 : 1;
         } catch (const PlanError&) {
