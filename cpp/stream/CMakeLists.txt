@@ -30,3 +30,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   rabbet_stream_loops(avx512 64 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512)
   target_compile_definitions(rabbet_stream PRIVATE RABBET_STREAM_AVX)
 endif()
+
+# g++ 12 sees overlapping copies in "text" + std::string.
+target_compile_options(rabbet_stream PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
