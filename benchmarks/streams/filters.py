@@ -50,7 +50,10 @@ def doubling(scale: float) -> Iterator[Line]:
     ]:
         with workspace():
             np.random.default_rng(1).integers(-(10**6), 10**6, count, np.int32).tofile("input", separator)
-            rql = f"DECLARE a INTEGER STREAM src, 1/1000 {kind} 'input'\nSELECT a*2 STREAM out FROM src {{kept}}"
+            rql = f"""
+                DECLARE a INTEGER STREAM src, 1/1000 {kind} 'input'
+                SELECT a*2 STREAM out FROM src {{kept}}
+            """
             rivals = {
                 "NumPy": lambda load=load: _double(load()),
                 "Numba": lambda load=load: _double_loop(load()),
@@ -135,7 +138,9 @@ def qrs(scale: float) -> Iterator[Line]:
         return
     import wfdb
 
-    samples = wfdb.rdrecord(str(ECG / "205"), physical=False, return_res=32).d_signal
+    samples = np.asarray(
+        wfdb.read_record(ECG / "205", layout="uniform", kind="digital").signals.values, np.int32
+    )
     rql = (ECG / "qrs.rql").read_text().rstrip().replace("STREAM beats", "STREAM out") + " {kept}"
     rivals = {"NumPy": _qrs_in_numpy, "Numba": _qrs_in_numba}
     with workspace():

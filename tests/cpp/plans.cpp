@@ -17,12 +17,11 @@ DECLARE h INTEGER[5] STREAM taps, 1 TEXTFILE 'taps.txt' REPEAT
 // Between them, these reach each operator, type and kind of storage.
 constexpr std::string_view queries[]{
     "SELECT i+u, i*i, i/b, -i, ~u, i^b, f*d, Abs(i), i-2147483647, u*u, d^f STREAM o FROM m",
-    "SELECT to_integer(d), to_float(u), round(f), Sqrt(i), log(d), exp(f), isnull(i), null2zero(d) STREAM o "
-    "FROM m",
+    "SELECT to_integer(d), to_float(u), round(f), Sqrt(i), log(d), exp(f) STREAM o FROM m",
+    "SELECT isnull(i), null2zero(d), IsZero(f), Ceil(d), to_integer(u) STREAM o FROM m",
     "SELECT s+to_string(d : 9), Length(s), to_integer(s), to_double(s), s+i STREAM o FROM m RETENTION 40 3",
     "SELECT SUMC(i : 9), MIN(i : 30), MAX(d : 4), AVG(f : 3), AVG(b : 70), SUMC(u : 2) STREAM o FROM m",
-    "SELECT o[0]*o[0], o[0]/3+1, o[0]^3, Floor(o[0]), to_double(o[0]), to_string(o[0]) STREAM o FROM "
-    "AVG(a@(1,7))",
+    "SELECT o[0]*o[0], o[0]/3+1, o[0]^3, Floor(o[0]), to_string(o[0]) STREAM o FROM AVG(a@(1,7))",
     "SELECT * STREAM o FROM ((a#c)&2/7)+((a#c)%1/2)+(raw-5/3)",
     "SELECT * STREAM o FROM (a>4)#(c>7) RETENTION 100 VOLATILE",
     "SELECT * STREAM o FROM raw@(3,-6)+MAX(raw@(5,11))+MIN(c@(2,9))",
@@ -30,8 +29,7 @@ constexpr std::string_view queries[]{
     "SELECT c[_]*taps[_] STREAM p FROM c@(1,-5)+taps VOLATILE\nSELECT * STREAM o FROM SUMC(p)",
     "SELECT * STREAM p FROM a@(1,40) VOLATILE\nSELECT * STREAM o FROM SUMC(p)+MIN(p)+MAX(p)",
     "LET k = 2\nSELECT raw[$]*?k+$ STREAM g[3] FROM raw\nSELECT * STREAM o FROM g[0]+g[2]",
-    "VAR top = 0\nSELECT x, x-?top STREAM o FROM a\nRULE up ON o WHEN o[1] > 0 OR NOT o[0] DO SET ?top = "
-    "o[0]/2",
+    "VAR v = 0\nSELECT x-?v STREAM o FROM a\nRULE r ON o WHEN o[0] > 0 OR NOT o[0] DO SET ?v = o[0]/2",
 };
 
 void write_sources() {

@@ -12,7 +12,7 @@ import rabbet.stream as rdb
 
 @pytest.fixture
 def read(engine):
-    """read(fields, content) gives a source's records: those up to the end of the input, or `slots` of them."""
+    """read(fields, content) gives a source's records up to the end of the input, or `slots` of them."""
 
     def run(fields, content, slots=None, kind="TEXTFILE 'x'", **options):
         Path("x").write_bytes(content.encode() if isinstance(content, str) else content)

@@ -108,7 +108,8 @@ void bind_descriptor(nb::module_& module) {
              "The name in the TYPE entry or '', and the RETMEMORY size or 0.")
         .def("__repr__", describe);
     module.def("load_descriptor", [](const nb::bytes& path) {
-        return without_gil([path = string_of(path)] { return load_descriptor(path); });
+        const std::string name = string_of(path);
+        return without_gil([&] { return load_descriptor(name); });
     });
 }
 

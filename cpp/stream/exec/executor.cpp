@@ -66,7 +66,8 @@ class Executor::Run {
         const Outlet& outlet = outlets_[stream];
         const std::int64_t count = end_at(outlet.timing, reached_) - outlet.timing.origin;
         // A source is one record ahead, once it has started and unless that one failed.
-        return outlet.is_source ? std::min(count + 1, circuit_.streams[stream].front().node->series.end()) : count;
+        return outlet.is_source ? std::min(count + 1, circuit_.streams[stream].front().node->series.end())
+                                : count;
     }
 
     std::int64_t retained_from(std::size_t stream) const {
@@ -76,11 +77,13 @@ class Executor::Run {
     void read(std::size_t stream, std::int64_t first, Block block) {
         if (block.count == 0) return;
         const std::vector<View>& elements = circuit_.streams[stream];
-        if (std::ranges::any_of(elements, [this](View element) { return demand_.is_deferred[element.node->number]; })) {
+        if (std::ranges::any_of(elements,
+                                [this](View element) { return demand_.is_deferred[element.node->number]; })) {
             catch_up();
         }
         for (std::size_t i = 0; i < elements.size(); ++i) {
-            const Argument held = elements[i].node->series.from(first + outlets_[stream].timing.origin + elements[i].shift);
+            const Argument held =
+                elements[i].node->series.from(first + outlets_[stream].timing.origin + elements[i].shift);
             Column& column = block.columns[i];
             std::memcpy(column.values, held.values, block.count * held.width);
             column.has_nulls = held.nulls != nullptr;
@@ -118,7 +121,8 @@ class Executor::Run {
         }
         for (const Feed& feed : feeds_) {
             const std::optional<Instant> failure = feed.failure_time();
-            if (failure && (stop.failed ? *failure < stop.time : *failure <= stop.time)) stop = {*failure, false, &feed};
+            if (failure && (stop.failed ? *failure < stop.time : *failure <= stop.time))
+                stop = {*failure, false, &feed};
         }
         return stop;
     }
@@ -130,7 +134,8 @@ class Executor::Run {
         columns_.clear();
         for (const auto& [node, shift] : circuit_.streams[stream]) {
             const Series& series = node->series;
-            columns_.push_back({series.values(first + shift), series.nulls(first + shift), series.has_nulls_from(first + shift)});
+            columns_.push_back({series.values(first + shift), series.nulls(first + shift),
+                                series.has_nulls_from(first + shift)});
         }
         sink.append({columns_, static_cast<std::size_t>(end - first)});
     }

@@ -32,7 +32,8 @@ void Feed::read_some(std::int64_t from, std::int64_t to) {
         const Series& series = inlets_[i].node->series;
         columns_[i] = {series.values(from), series.nulls(from)};
     }
-    const std::int64_t end = from + static_cast<std::int64_t>(source_->read({columns_, static_cast<std::size_t>(to - from)}));
+    const std::int64_t end =
+        from + static_cast<std::int64_t>(source_->read({columns_, static_cast<std::size_t>(to - from)}));
     for (std::size_t i = 0; i < inlets_.size(); ++i) {
         Series& series = inlets_[i].node->series;
         if (columns_[i].has_nulls) series.note_nulls(from, end);

@@ -12,7 +12,9 @@ const std::int32_t* conditions(const Assignment& assignment, std::int64_t record
     return reinterpret_cast<const std::int32_t*>(at(assignment.condition, record).values);
 }
 
-Instant emission_time(const Timing& timing, std::int64_t record) { return {record + 1 + timing.tail, timing.interval}; }
+Instant emission_time(const Timing& timing, std::int64_t record) {
+    return {record + 1 + timing.tail, timing.interval};
+}
 
 }  // namespace
 
@@ -47,7 +49,8 @@ std::optional<Instant> Feedback::first_change(Instant from, Instant to) const {
         if (first >= end) continue;
         const std::int32_t* fires = conditions(assignment, first);
         for (std::int64_t record = first; record < end; ++record) {
-            if (fires[record - first] == 0 || assignment.variable->equals(at(assignment.value, record))) continue;
+            if (fires[record - first] == 0 || assignment.variable->equals(at(assignment.value, record)))
+                continue;
             earliest = emission_time(assignment.timing, record);
             break;
         }

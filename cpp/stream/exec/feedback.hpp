@@ -14,7 +14,8 @@ namespace rabbet::stream::exec {
 class Feedback {
   public:
     // All three must outlive it.
-    Feedback(std::span<const Assignment> assignments, std::span<Node* const> dependent, const Schedule& schedule)
+    Feedback(std::span<const Assignment> assignments, std::span<Node* const> dependent,
+             const Schedule& schedule)
         : assignments_(assignments), dependent_(dependent), schedule_(schedule) {}
 
     // The other nodes have reached `to`.

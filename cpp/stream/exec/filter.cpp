@@ -25,8 +25,11 @@ bool all_finite(const std::byte* values, std::size_t count) {
 
 Filter::Filter(Element element, std::vector<Input> inputs)
     : Node(element, std::move(inputs)), taps_(this->inputs.size() / 2) {
-    std::vector<Input> samples(this->inputs.begin(), this->inputs.begin() + static_cast<std::ptrdiff_t>(taps_));
-    std::ranges::sort(samples, {}, [](const Input& input) { return std::pair(input.node->number, input.reach.last.shift); });
+    std::vector<Input> samples(this->inputs.begin(),
+                               this->inputs.begin() + static_cast<std::ptrdiff_t>(taps_));
+    std::ranges::sort(samples, {}, [](const Input& input) {
+        return std::pair(input.node->number, input.reach.last.shift);
+    });
     for (const Input& sample : samples) {
         const bool adjoins = !windows_.empty() && windows_.back().node == sample.node &&
                              sample.reach.last.shift <= windows_.back().reach.last.shift + 1;
@@ -50,8 +53,9 @@ void Filter::compute(std::int64_t from, std::int64_t to, Workspace& workspace) {
             until = static_cast<std::int64_t>(std::min<Wide>(to, map->first_reaching((*map)(from) + 1)));
         }
         if (!slow_coefficients_ || !try_fused(from, until, workspace)) {
-            for_each_part(from, until, tile_rows,
-                          [&](std::int64_t first, std::size_t count) { compute_checked(first, count, workspace); });
+            for_each_part(from, until, tile_rows, [&](std::int64_t first, std::size_t count) {
+                compute_checked(first, count, workspace);
+            });
         }
         from = until;
     }
@@ -71,13 +75,15 @@ bool Filter::try_fused(std::int64_t from, std::int64_t to, Workspace& workspace)
 }
 
 // Fails unless each coefficient keeps one value, which is not NULL.
-bool Filter::load_steady_coefficients(std::int64_t from, std::int64_t to, std::byte* weights, Workspace& workspace) const {
+bool Filter::load_steady_coefficients(std::int64_t from, std::int64_t to, std::byte* weights,
+                                      Workspace& workspace) const {
     const std::size_t width = element.width;
     for (const Input& input : std::span(inputs).subspan(taps_)) {
         const bool is_constant = input.node->is_constant;
         const std::int64_t first = input.reach.last(from);
         const auto changes = is_constant ? 0 : static_cast<std::size_t>(input.reach.last(to - 1) - first);
-        const Argument column = is_constant ? rows_of(input, 0, 1, workspace) : input.node->series.from(first);
+        const Argument column =
+            is_constant ? rows_of(input, 0, 1, workspace) : input.node->series.from(first);
         if (column.nulls && std::memchr(column.nulls, 1, changes + 1)) return false;
         if (std::memcmp(column.values, column.values + width, changes * width) != 0) return false;
         std::memcpy(weights, column.values, width);
@@ -95,7 +101,8 @@ bool Filter::is_safe(std::int64_t from, std::int64_t to, const std::byte* weight
         gain += std::abs(weight);
     }
     return std::ranges::all_of(windows_, [&](const Input& window) {
-        const auto* samples = reinterpret_cast<const std::int32_t*>(window.node->series.values(window.reach.first(from)));
+        const auto* samples =
+            reinterpret_cast<const std::int32_t*>(window.node->series.values(window.reach.first(from)));
         const auto count = static_cast<std::size_t>(to - from + window.width() - 1);
         return gain * reducer_loops().peak_magnitude(samples, count) <= INT32_MAX;
     });
@@ -123,13 +130,19 @@ void Filter::compute_checked(std::int64_t from, std::size_t count, Workspace& wo
     std::uint8_t* gathered_nulls = product_nulls + tile_rows;
     const auto coefficients = [&](const Input& input) -> Argument {
         if (input.reach.last.divisor == 1) return rows_of(input, from, count, workspace);
-        return {gathered, gather(input, from, count, gathered, gathered_nulls) ? gathered_nulls : nullptr, width};
+        return {gathered, gather(input, from, count, gathered, gathered_nulls) ? gathered_nulls : nullptr,
+                width};
     };
     Accumulator sum(Reducer::sum, element, count, workspace.first);
     for (std::size_t tap = 0; tap < taps_; ++tap) {
-        const Rows rows{rows_of(inputs[tap], from, count, workspace), coefficients(inputs[taps_ + tap]),
-                        products, width, product_nulls, count};
-        const bool has_nulls = run_loop(arithmetic_loops(element.type).multiply, Nulls::propagate, rows, element.type);
+        const Rows rows{rows_of(inputs[tap], from, count, workspace),
+                        coefficients(inputs[taps_ + tap]),
+                        products,
+                        width,
+                        product_nulls,
+                        count};
+        const bool has_nulls =
+            run_loop(arithmetic_loops(element.type).multiply, Nulls::propagate, rows, element.type);
         sum.add({products, has_nulls ? product_nulls : nullptr, width});
     }
     sum.store(series, from);

@@ -15,7 +15,8 @@ Loop step_of(Reducer reducer, const ArithmeticLoops& loops) {
 }
 
 // Takes from out[i] the NULLs among nulls[i * step .. i * step + width).
-void discount_nulls(const std::uint8_t* nulls, std::size_t width, std::size_t step, std::size_t count, std::int32_t* out) {
+void discount_nulls(const std::uint8_t* nulls, std::size_t width, std::size_t step, std::size_t count,
+                    std::int32_t* out) {
     if (width == 1 && step == 1) {
         for (std::size_t i = 0; i < count; ++i) out[i] -= nulls[i];
     } else if (step == 1) {
@@ -25,7 +26,8 @@ void discount_nulls(const std::uint8_t* nulls, std::size_t width, std::size_t st
             in_window += nulls[i + width - 1] - nulls[i];
         }
     } else {
-        for (std::size_t i = 0; i < count; ++i) out[i] -= std::accumulate(nulls + i * step, nulls + i * step + width, 0);
+        for (std::size_t i = 0; i < count; ++i)
+            out[i] -= std::accumulate(nulls + i * step, nulls + i * step + width, 0);
     }
 }
 
@@ -95,7 +97,8 @@ void Reduction::count_values(std::int64_t from, std::size_t count, std::int32_t*
     for (const Input& input : inputs) {
         const IndexMap& map = input.reach.first;
         if (const std::uint8_t* nulls = input.node->series.from(map(from)).nulls) {
-            discount_nulls(nulls, static_cast<std::size_t>(input.width()), static_cast<std::size_t>(map.scale), count, out);
+            discount_nulls(nulls, static_cast<std::size_t>(input.width()),
+                           static_cast<std::size_t>(map.scale), count, out);
         }
     }
 }
@@ -117,13 +120,15 @@ void Reduction::mark_empty_records(std::int64_t from, std::int64_t to, Buffer& s
 void Fold::compute(std::int64_t from, std::int64_t to, Workspace& workspace) {
     for_each_part(from, to, tile_rows, [&](std::int64_t first, std::size_t count) {
         Accumulator accumulator(reducer_, element, count, workspace.first);
-        for_each_value(first, [&](const Series& values, std::int64_t index) { accumulator.add(values.from(index)); });
+        for_each_value(
+            first, [&](const Series& values, std::int64_t index) { accumulator.add(values.from(index)); });
         accumulator.store(series, first);
     });
 }
 
 void Count::compute(std::int64_t from, std::int64_t to, Workspace&) {
-    count_values(from, static_cast<std::size_t>(to - from), reinterpret_cast<std::int32_t*>(series.values(from)));
+    count_values(from, static_cast<std::size_t>(to - from),
+                 reinterpret_cast<std::int32_t*>(series.values(from)));
 }
 
 }  // namespace rabbet::stream::exec

@@ -34,7 +34,8 @@ class Graph {
     static const Cell* constant_of(View view);
 
     // An operation on constants gives a constant.
-    View apply(Loop loop, Element result, View left, std::optional<View> right = {}, Nulls nulls = Nulls::propagate);
+    View apply(Loop loop, Element result, View left, std::optional<View> right = {},
+               Nulls nulls = Nulls::propagate);
     // Record n of the result is record map(n) of the view.
     View gather(View view, const IndexMap& map);
     // Record n * F + i of the result is record n of the i-th of the F views.

@@ -17,8 +17,9 @@ InstructionSet choose() {
     const char* setting = std::getenv("RABBET_STREAM_SIMD");
     const std::string_view limit = setting ? setting : "";
     const bool use_avx2 = limit != "baseline" && __builtin_cpu_supports("avx2");
-    if (use_avx2 && limit != "avx2" && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
+    if (use_avx2 && limit != "avx2" && __builtin_cpu_supports("avx512f") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512vl")) {
         return {avx512::scalars, avx512::reducers};
     }
     if (use_avx2) return {avx2::scalars, avx2::reducers};

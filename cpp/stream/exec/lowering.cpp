@@ -22,7 +22,8 @@ class Lowering {
   public:
     explicit Lowering(const Plan& plan) : plan_(plan), cells_(plan.variables.size()) {
         for (const Rule& rule : plan.rules) {
-            if (!cells_[rule.variable]) cells_[rule.variable] = &graph_.keep(Cell::of(plan.variables[rule.variable]));
+            if (!cells_[rule.variable])
+                cells_[rule.variable] = &graph_.keep(Cell::of(plan.variables[rule.variable]));
         }
     }
 
@@ -35,8 +36,8 @@ class Lowering {
             const std::vector<View>& record = circuit_.streams[rule.stream];
             const View condition = scalars_.truth(evaluate(rule.condition, stream, record));
             const View value = evaluate(rule.value, stream, record);
-            circuit_.assignments.push_back(
-                {timing_of(stream), in_time(condition, stream), in_time(value, stream), cells_[rule.variable]});
+            circuit_.assignments.push_back({timing_of(stream), in_time(condition, stream),
+                                            in_time(value, stream), cells_[rule.variable]});
         }
         return std::move(circuit_);
     }
@@ -56,7 +57,8 @@ class Lowering {
         std::vector<View> record;
         for (const Program& program : stream.list) {
             const Element field = stream.declaration.fields[record.size()].element();
-            const View value = evaluate(program, stream, from, reads_whole_texts(program) ? SIZE_MAX : field.width);
+            const View value =
+                evaluate(program, stream, from, reads_whole_texts(program) ? SIZE_MAX : field.width);
             record.push_back(in_time(scalars_.convert(value, field), stream));
         }
         return record;
@@ -64,15 +66,19 @@ class Lowering {
 
     std::vector<View> from_record(const Stream& stream) {
         switch (stream.transform.kind) {
-            case StreamOperator::interleave: return interleaved(stream);
-            case StreamOperator::window: return window(stream);
+            case StreamOperator::interleave:
+                return interleaved(stream);
+            case StreamOperator::window:
+                return window(stream);
             case StreamOperator::reduce:
                 return {reducers_.of_record(stream.transform.reducer, record_of(stream.operands.front()))};
-            default: break;
+            default:
+                break;
         }
         std::vector<View> record;
         for (const Operand& operand : stream.operands) {
-            for (const View element : record_of(operand)) record.push_back(graph_.gather(element, operand.reach.last));
+            for (const View element : record_of(operand))
+                record.push_back(graph_.gather(element, operand.reach.last));
         }
         return record;
     }
@@ -143,7 +149,9 @@ class Lowering {
         return cell ? View{graph_.add<Fill>(*cell, timing_of(stream))} : value;
     }
 
-    const std::vector<View>& record_of(const Operand& operand) const { return circuit_.streams[operand.stream]; }
+    const std::vector<View>& record_of(const Operand& operand) const {
+        return circuit_.streams[operand.stream];
+    }
 
     const Plan& plan_;
     Circuit circuit_;

@@ -19,7 +19,7 @@ class Inlet : public Node {
 
 // A rule.
 struct Assignment {
-    Timing timing;  // its stream's
+    Timing timing;   // its stream's
     View condition;  // an INTEGER
     View value;
     Cell* variable = nullptr;

@@ -13,10 +13,14 @@ using Width = std::integral_constant<std::size_t, bytes>;
 template <class Move>
 void with_width(std::size_t width, Move move) {
     switch (width) {
-        case 1: return move(Width<1>());
-        case 4: return move(Width<4>());
-        case 8: return move(Width<8>());
-        default: return move(width);
+        case 1:
+            return move(Width<1>());
+        case 4:
+            return move(Width<4>());
+        case 8:
+            return move(Width<8>());
+        default:
+            return move(width);
     }
 }
 
@@ -26,7 +30,8 @@ struct Stepper {
         : whole_step(static_cast<std::size_t>(map.scale / map.divisor)),
           part_step(map.scale % map.divisor),
           divisor(map.divisor),
-          part(static_cast<std::int64_t>(Wide{map.scale} * n + map.phase - Wide{map(n) - map.shift} * map.divisor)) {}
+          part(static_cast<std::int64_t>(Wide{map.scale} * n + map.phase -
+                                         Wide{map(n) - map.shift} * map.divisor)) {}
 
     // By how much the index grows.
     std::size_t step() {
@@ -46,7 +51,8 @@ void pick(const void* source, Stepper stepper, std::size_t count, void* target, 
         const auto* in = static_cast<const std::byte*>(source);
         auto* out = static_cast<std::byte*>(target);
         if (stepper.part_step == 0) {
-            for (std::size_t i = 0; i < count; ++i) std::memcpy(out + i * width, in + i * stepper.whole_step * width, width);
+            for (std::size_t i = 0; i < count; ++i)
+                std::memcpy(out + i * width, in + i * stepper.whole_step * width, width);
             return;
         }
         for (std::size_t i = 0, index = 0; i < count; ++i, index += stepper.step()) {
@@ -56,9 +62,11 @@ void pick(const void* source, Stepper stepper, std::size_t count, void* target, 
 }
 
 // A record comes from the left where the stepper's index grows after it.
-void weave(const void* left, const void* right, Stepper stepper, std::size_t count, void* target, std::size_t bytes) {
+void weave(const void* left, const void* right, Stepper stepper, std::size_t count, void* target,
+           std::size_t bytes) {
     with_width(bytes, [=](auto width) mutable {
-        const std::byte* const sides[] = {static_cast<const std::byte*>(right), static_cast<const std::byte*>(left)};
+        const std::byte* const sides[] = {static_cast<const std::byte*>(right),
+                                          static_cast<const std::byte*>(left)};
         auto* out = static_cast<std::byte*>(target);
         std::size_t from_left = 0;
         for (std::size_t i = 0; i < count; ++i) {
@@ -80,7 +88,8 @@ void spread(const void* source, std::size_t count, void* target, std::size_t str
 
 }  // namespace
 
-bool gather(const Input& input, std::int64_t from, std::size_t count, std::byte* values, std::uint8_t* nulls) {
+bool gather(const Input& input, std::int64_t from, std::size_t count, std::byte* values,
+            std::uint8_t* nulls) {
     const Argument source = input.node->series.from(input.reach.last(from));
     const Stepper stepper(input.reach.last, from);
     pick(source.values, stepper, count, values, source.width);
@@ -90,7 +99,8 @@ bool gather(const Input& input, std::int64_t from, std::size_t count, std::byte*
 
 void Gather::compute(std::int64_t from, std::int64_t to, Workspace&) {
     const auto count = static_cast<std::size_t>(to - from);
-    if (gather(inputs.front(), from, count, series.values(from), series.nulls(from))) series.note_nulls(from, to);
+    if (gather(inputs.front(), from, count, series.values(from), series.nulls(from)))
+        series.note_nulls(from, to);
 }
 
 void Interleave::compute(std::int64_t from, std::int64_t to, Workspace&) {
@@ -100,7 +110,8 @@ void Interleave::compute(std::int64_t from, std::int64_t to, Workspace&) {
     const std::int64_t right_from = inputs[1].reach.first(from);
     const Stepper stepper(inputs[0].reach.first, from);
     const auto count = static_cast<std::size_t>(to - from);
-    weave(left.values(left_from), right.values(right_from), stepper, count, series.values(from), element.width);
+    weave(left.values(left_from), right.values(right_from), stepper, count, series.values(from),
+          element.width);
     if (!left.has_nulls_from(left_from) && !right.has_nulls_from(right_from)) return;
     weave(left.nulls(left_from), right.nulls(right_from), stepper, count, series.nulls(from), 1);
     series.note_nulls(from, to);

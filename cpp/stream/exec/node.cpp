@@ -20,7 +20,8 @@ Timing earliest_timing(const std::vector<Input>& inputs) {
 
 }  // namespace
 
-Node::Node(Element element, Timing timing) : element(element), timing(timing), series(element.width, timing.origin) {}
+Node::Node(Element element, Timing timing)
+    : element(element), timing(timing), series(element.width, timing.origin) {}
 
 Node::Node(Element element, std::vector<Input> inputs) : Node(element, earliest_timing(inputs)) {
     this->inputs = std::move(inputs);

@@ -26,7 +26,7 @@ struct Timing {
 
 struct Input {
     Node* node = nullptr;
-    Reach reach{};
+    Reach reach;
 
     // Of a window that ends at reach.last.
     std::int64_t width() const { return reach.last.shift - reach.first.shift + 1; }

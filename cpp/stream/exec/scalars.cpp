@@ -24,10 +24,14 @@ std::optional<std::int32_t> integer_constant(View view) {
 Loop arithmetic_loop(Operation operation, FieldType type) {
     const ArithmeticLoops& loops = arithmetic_loops(type);
     switch (operation) {
-        case Operation::add: return loops.add;
-        case Operation::subtract: return loops.subtract;
-        case Operation::multiply: return loops.multiply;
-        default: return loops.divide;
+        case Operation::add:
+            return loops.add;
+        case Operation::subtract:
+            return loops.subtract;
+        case Operation::multiply:
+            return loops.multiply;
+        default:
+            return loops.divide;
     }
 }
 
@@ -44,14 +48,19 @@ Loop conversion_loop(FieldType from, FieldType to) {
         FieldType from;
         FieldType to;
         Loop loop;
-    } conversions[] = {
-        {byte, integer, loops.byte_to_integer},      {integer, float32, loops.integer_to_float},
-        {integer, float64, loops.integer_to_double}, {uint, float64, loops.uint_to_double},
-        {rational, float32, loops.rational_to_float}, {rational, float64, loops.rational_to_double},
-        {float32, float64, loops.float_to_double},   {float64, byte, loops.double_to_byte},
-        {float64, integer, loops.double_to_integer}, {float64, uint, loops.double_to_uint},
-        {float64, float32, loops.double_to_float},   {string, integer, text::to_integer},
-        {string, float64, text::to_double}};
+    } conversions[] = {{byte, integer, loops.byte_to_integer},
+                       {integer, float32, loops.integer_to_float},
+                       {integer, float64, loops.integer_to_double},
+                       {uint, float64, loops.uint_to_double},
+                       {rational, float32, loops.rational_to_float},
+                       {rational, float64, loops.rational_to_double},
+                       {float32, float64, loops.float_to_double},
+                       {float64, byte, loops.double_to_byte},
+                       {float64, integer, loops.double_to_integer},
+                       {float64, uint, loops.double_to_uint},
+                       {float64, float32, loops.double_to_float},
+                       {string, integer, text::to_integer},
+                       {string, float64, text::to_double}};
     for (const auto& conversion : conversions) {
         if (conversion.from == from && conversion.to == to) return conversion.loop;
     }
@@ -87,9 +96,11 @@ View Scalars::convert_number(View value, FieldType target) {
     if (target == rational) return fraction(convert_number(value, integer), graph_.integer(1));
     if (const std::optional<Ratio> ratio = ratio_of(value); ratio && target != float32) {
         const FieldType type = target == integer ? integer : float64;
-        return convert_number(arithmetic(Operation::divide, type, ratio->numerator, ratio->denominator), target);
+        return convert_number(arithmetic(Operation::divide, type, ratio->numerator, ratio->denominator),
+                              target);
     }
-    if (const Loop loop = conversion_loop(type_of(value), target)) return graph_.apply(loop, scalar(target), value);
+    if (const Loop loop = conversion_loop(type_of(value), target))
+        return graph_.apply(loop, scalar(target), value);
     return convert_number(convert_number(value, type_of(value) == byte ? integer : float64), target);
 }
 
@@ -123,40 +134,64 @@ View Scalars::unary(Operation operation, View value, std::size_t text_limit) {
     const FieldType type = type_of(value);
     const bool is_unsigned = type == byte || type == uint;
     switch (operation) {
-        case Operation::logical_not: return unary(Operation::is_zero, truth(value));
+        case Operation::logical_not:
+            return unary(Operation::is_zero, truth(value));
         case Operation::negate:
         case Operation::complement:
             if (!is_unsigned) return graph_.apply(arithmetic_loops(type).negate, scalar(type), value);
             return through_double(loops.float64.subtract, type,
-                                  graph_.constant(Cell::of({float64, type == byte ? 255.0 : UINT32_MAX})), value);
-        case Operation::abs: return is_unsigned ? value : graph_.apply(arithmetic_loops(type).abs, scalar(type), value);
-        case Operation::floor: return through_double(loops.floor, type, value);
-        case Operation::ceil: return through_double(loops.ceil, type, value);
-        case Operation::round: return through_double(loops.round, type, value);
-        case Operation::trunc: return through_double(loops.trunc, type, value);
-        case Operation::sqrt: return through_double(loops.sqrt, type, value);
-        case Operation::tan: return through_double(exact::tan, type, value);
-        case Operation::log: return through_double(exact::log, type, value);
-        case Operation::log2: return through_double(exact::log2, type, value);
-        case Operation::sin: return through_double(exact::sin, float64, value);
-        case Operation::cos: return through_double(exact::cos, float64, value);
-        case Operation::exp: return through_double(exact::exp, float64, value);
-        case Operation::is_null: return graph_.apply(loops.is_null, scalar(integer), value, {}, Nulls::handled);
+                                  graph_.constant(Cell::of({float64, type == byte ? 255.0 : UINT32_MAX})),
+                                  value);
+        case Operation::abs:
+            return is_unsigned ? value : graph_.apply(arithmetic_loops(type).abs, scalar(type), value);
+        case Operation::floor:
+            return through_double(loops.floor, type, value);
+        case Operation::ceil:
+            return through_double(loops.ceil, type, value);
+        case Operation::round:
+            return through_double(loops.round, type, value);
+        case Operation::trunc:
+            return through_double(loops.trunc, type, value);
+        case Operation::sqrt:
+            return through_double(loops.sqrt, type, value);
+        case Operation::tan:
+            return through_double(exact::tan, type, value);
+        case Operation::log:
+            return through_double(exact::log, type, value);
+        case Operation::log2:
+            return through_double(exact::log2, type, value);
+        case Operation::sin:
+            return through_double(exact::sin, float64, value);
+        case Operation::cos:
+            return through_double(exact::cos, float64, value);
+        case Operation::exp:
+            return through_double(exact::exp, float64, value);
+        case Operation::is_null:
+            return graph_.apply(loops.is_null, scalar(integer), value, {}, Nulls::handled);
         case Operation::null_to_zero:
-            return graph_.apply(type == string ? text::null_to_zero : copy_values, value.node->element, value, {}, Nulls::handled);
-        case Operation::is_zero: return compare(Operation::equal, float64, value, graph_.integer(0));
-        case Operation::is_non_zero: return compare(Operation::not_equal, float64, value, graph_.integer(0));
-        case Operation::length: return graph_.apply(text::length, scalar(integer), value);
-        case Operation::to_integer: return convert(value, integer);
-        case Operation::to_float: return convert(value, float32);
-        case Operation::to_double: return convert(value, float64);
-        default: return to_text(value, text_limit);
+            return graph_.apply(type == string ? text::null_to_zero : copy_values, value.node->element, value,
+                                {}, Nulls::handled);
+        case Operation::is_zero:
+            return compare(Operation::equal, float64, value, graph_.integer(0));
+        case Operation::is_non_zero:
+            return compare(Operation::not_equal, float64, value, graph_.integer(0));
+        case Operation::length:
+            return graph_.apply(text::length, scalar(integer), value);
+        case Operation::to_integer:
+            return convert(value, integer);
+        case Operation::to_float:
+            return convert(value, float32);
+        case Operation::to_double:
+            return convert(value, float64);
+        default:
+            return to_text(value, text_limit);
     }
 }
 
 View Scalars::binary(Operation operation, View left, View right, std::size_t text_limit) {
     if (operation == Operation::logical_and || operation == Operation::logical_or) {
-        const Loop loop = operation == Operation::logical_and ? scalar_loops().logical_and : scalar_loops().logical_or;
+        const Loop loop =
+            operation == Operation::logical_and ? scalar_loops().logical_and : scalar_loops().logical_or;
         return graph_.apply(loop, scalar(integer), truth(left), truth(right), Nulls::handled);
     }
     const FieldType type = std::max({type_of(left), type_of(right), integer});
@@ -180,9 +215,11 @@ View Scalars::arithmetic(Operation operation, FieldType type, View left, View ri
     // A double holds every result that fits a UINT exactly, and the quotient closely enough to truncate it.
     if (type == uint) return through_double(arithmetic_loop(operation, float64), uint, left, right);
     if (type == rational) {
-        if (const std::optional<View> result = unreduced(operation, simplest(left), simplest(right))) return *result;
+        if (const std::optional<View> result = unreduced(operation, simplest(left), simplest(right)))
+            return *result;
     }
-    return graph_.apply(arithmetic_loop(operation, type), scalar(type), convert(left, type), convert(right, type));
+    return graph_.apply(arithmetic_loop(operation, type), scalar(type), convert(left, type),
+                        convert(right, type));
 }
 
 // RATIONAL arithmetic that INTEGERs can do with the same overflows.
@@ -197,15 +234,18 @@ std::optional<View> Scalars::unreduced(Operation operation, View left, View righ
     const std::optional<Ratio> ratio = ratio_of(left);
     if (!ratio) return {};
     const auto* count = dynamic_cast<const Count*>(ratio->denominator.node);
-    const std::int64_t largest = count ? count->size() : integer_constant(ratio->denominator).value_or(INT32_MAX);
+    const std::int64_t largest =
+        count ? count->size() : integer_constant(ratio->denominator).value_or(INT32_MAX);
     if (largest * divisor > INT32_MAX) return {};
     return fraction(ratio->numerator, arithmetic(Operation::multiply, integer, ratio->denominator, right));
 }
 
 View Scalars::power(FieldType type, View base, View exponent) {
-    if (integer_constant(exponent) == 2 && !is_float(type)) return arithmetic(Operation::multiply, type, base, base);
+    if (integer_constant(exponent) == 2 && !is_float(type))
+        return arithmetic(Operation::multiply, type, base, base);
     if (type == rational) {
-        return graph_.apply(exact::rational_power, scalar(rational), convert(base, type), convert(exponent, type));
+        return graph_.apply(exact::rational_power, scalar(rational), convert(base, type),
+                            convert(exponent, type));
     }
     // pow is exact wherever a whole result fits.
     if (type != float32) return through_double(exact::power, type, base, exponent);

@@ -30,7 +30,9 @@ struct Instant {
 };
 
 // The first index that does not exist yet at this time.
-inline std::int64_t end_at(const Timing& timing, Instant time) { return timing.end(time.ticks_of(timing.interval)); }
+inline std::int64_t end_at(const Timing& timing, Instant time) {
+    return timing.end(time.ticks_of(timing.interval));
+}
 
 // Computes each node up to this time.
 void advance_to(Instant time, std::span<Node* const> nodes, Workspace& workspace);

@@ -32,10 +32,13 @@ class Buffer {
 // Indices are logical record numbers. A NULL holds zero, and the flags past the last NULL are all 0.
 class Series {
   public:
-    Series(std::size_t width, std::int64_t first) : width_(width), first_(first), end_(first), nulls_end_(first) {}
+    Series(std::size_t width, std::int64_t first)
+        : width_(width), first_(first), end_(first), nulls_end_(first) {}
 
     std::int64_t end() const { return end_; }
-    std::byte* values(std::int64_t index) const { return values_.data() + (index - first_) * static_cast<std::int64_t>(width_); }
+    std::byte* values(std::int64_t index) const {
+        return values_.data() + (index - first_) * static_cast<std::int64_t>(width_);
+    }
     std::uint8_t* nulls(std::int64_t index) const {
         return reinterpret_cast<std::uint8_t*>(nulls_.data()) + (index - first_);
     }

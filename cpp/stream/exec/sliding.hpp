@@ -29,7 +29,8 @@ class SlidingSum : public Reduction {
 
   private:
     void compute(std::int64_t from, std::int64_t to, Workspace& workspace) override;
-    void mark_overflows(const std::int32_t* values, std::int64_t from, std::size_t count, Workspace& workspace);
+    void mark_overflows(const std::int32_t* values, std::int64_t from, std::size_t count,
+                        Workspace& workspace);
 };
 
 // Of INTEGERs or floats.

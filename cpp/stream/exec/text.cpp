@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 #include <string_view>
 
@@ -39,6 +40,8 @@ bool store_texts(const Rows& rows, Text text) {
 template <class Number>
 char* write(char* out, char* end, Number number) {
     if constexpr (std::is_floating_point_v<Number>) {
+        // The sign of a NaN depends on the CPU.
+        if (std::isnan(number)) number = std::fabs(number);
         return std::to_chars(out, end, number, std::chars_format::fixed, decimals).ptr;
     } else if constexpr (std::is_integral_v<Number>) {
         return std::to_chars(out, end, number).ptr;
@@ -53,7 +56,8 @@ template <class Number>
 bool format(const Rows& rows) {
     char digits[widest_number];
     return store_texts(rows, [&](std::size_t i) {
-        return std::string_view(digits, write(digits, std::end(digits), reinterpret_cast<const Number*>(rows.left.values)[i]));
+        return std::string_view(
+            digits, write(digits, std::end(digits), reinterpret_cast<const Number*>(rows.left.values)[i]));
     });
 }
 
@@ -65,7 +69,9 @@ template <class Number>
 bool parse(const Rows& rows) {
     for (std::size_t i = 0; i < rows.count; ++i) {
         const std::string_view text = text_at(rows.left, i);
-        rows.failed[i] = std::from_chars(text.begin(), text.end(), reinterpret_cast<Number*>(rows.out)[i]).ec != std::errc{};
+        rows.failed[i] =
+            std::from_chars(text.begin(), text.end(), reinterpret_cast<Number*>(rows.out)[i]).ec !=
+            std::errc{};
     }
     return true;
 }
@@ -74,29 +80,42 @@ bool parse(const Rows& rows) {
 
 Loop formatter(FieldType type) {
     switch (type) {
-        case FieldType::byte: return format<std::uint8_t>;
-        case FieldType::integer: return format<std::int32_t>;
-        case FieldType::uint: return format<std::uint32_t>;
-        case FieldType::rational: return format<Rational>;
-        case FieldType::float32: return format<float>;
-        case FieldType::float64: return format<double>;
-        default: return resize;
+        case FieldType::byte:
+            return format<std::uint8_t>;
+        case FieldType::integer:
+            return format<std::int32_t>;
+        case FieldType::uint:
+            return format<std::uint32_t>;
+        case FieldType::rational:
+            return format<Rational>;
+        case FieldType::float32:
+            return format<float>;
+        case FieldType::float64:
+            return format<double>;
+        default:
+            return resize;
     }
 }
 
 std::size_t formatted_width(Element element) {
     switch (element.type) {
-        case FieldType::string: return element.width;
-        case FieldType::rational: return std::string_view("-2147483648/2147483647").size();
-        case FieldType::float32: return 41 + decimals;
-        case FieldType::float64: return widest_number;
-        default: return std::string_view("-2147483648").size();
+        case FieldType::string:
+            return element.width;
+        case FieldType::rational:
+            return std::string_view("-2147483648/2147483647").size();
+        case FieldType::float32:
+            return 41 + decimals;
+        case FieldType::float64:
+            return widest_number;
+        default:
+            return std::string_view("-2147483648").size();
     }
 }
 
 bool concatenate(const Rows& rows) {
     return store_texts(
-        rows, [&](std::size_t i) { return text_at(rows.left, i); }, [&](std::size_t i) { return text_at(rows.right, i); });
+        rows, [&](std::size_t i) { return text_at(rows.left, i); },
+        [&](std::size_t i) { return text_at(rows.right, i); });
 }
 
 bool null_to_zero(const Rows& rows) {
@@ -107,7 +126,8 @@ bool null_to_zero(const Rows& rows) {
 
 bool length(const Rows& rows) {
     auto* out = reinterpret_cast<std::int32_t*>(rows.out);
-    for (std::size_t i = 0; i < rows.count; ++i) out[i] = static_cast<std::int32_t>(text_at(rows.left, i).size());
+    for (std::size_t i = 0; i < rows.count; ++i)
+        out[i] = static_cast<std::int32_t>(text_at(rows.left, i).size());
     return false;
 }
 

@@ -34,7 +34,8 @@ std::set<std::string_view> shared_terms(const std::vector<Query>& queries) {
         for (std::size_t i = 0; i < query.term_names.size(); ++i) {
             const std::string_view reader = query.term_names[i];
             for (int n = operand_count(query.select->from[i].transform.kind); n > 0; --n) {
-                if (first_readers.emplace(stack.back(), reader).first->second != reader) shared.insert(stack.back());
+                if (first_readers.emplace(stack.back(), reader).first->second != reader)
+                    shared.insert(stack.back());
                 stack.pop_back();
             }
             stack.push_back(reader);
@@ -47,7 +48,8 @@ std::int64_t lookback(const std::vector<Program>& list) {
     std::int64_t width = 1;
     for (const Program& program : list) {
         for (const Instruction& instruction : program) {
-            if (instruction.operation == Operation::record_window) width = std::max(width, instruction.argument);
+            if (instruction.operation == Operation::record_window)
+                width = std::max(width, instruction.argument);
         }
     }
     return width - 1;
@@ -66,8 +68,9 @@ class Compiler {
     Plan run() {
         const std::vector<std::size_t> order = producers_first(script_, queries_);
         for (const rql::Declare& source : script_.declares) {
-            named_[source.declaration.name] = add(
-                {.declaration = source.declaration, .statement = plan_.streams.size(), .interval = source.interval});
+            named_[source.declaration.name] = add({.declaration = source.declaration,
+                                                   .statement = plan_.streams.size(),
+                                                   .interval = source.interval});
         }
         for (const std::size_t query : order) add_query(query);
         if (plan_.streams.empty()) throw CompileError("the plan has no streams: it needs a DECLARE");
@@ -102,7 +105,8 @@ class Compiler {
     void add_rule(const rql::Rule& rule) {
         const rql::Select& target = script_.selects[rule.select];
         if (target.family_size > 0) {
-            throw CompileError(rule.location, "a rule on a family cannot SET: its members would all write at once");
+            throw CompileError(rule.location,
+                               "a rule on a family cannot SET: its members would all write at once");
         }
         plan_.rules.push_back(
             binder_.bind_rule(rule, script_.variables[rule.variable], named_.at(target.declaration.name)));
@@ -130,11 +134,13 @@ class Compiler {
         while (interleaves_equal_shifts(application)) {
             const Stream& left = plan_.streams[application.operands[0]];
             const Stream& right = plan_.streams[application.operands[1]];
-            const Transform shift{.kind = StreamOperator::shift, .step = left.transform.step + right.transform.step};
+            const Transform shift{.kind = StreamOperator::shift,
+                                  .step = left.transform.step + right.transform.step};
             shifts.push_back({application.name, application.location, shift, {}});
             application.operands = {left.operands[0].stream, right.operands[0].stream};
-            application.name = hidden_name(application.transform, plan_.streams[application.operands[0]].declaration.name,
-                                           plan_.streams[application.operands[1]].declaration.name);
+            application.name =
+                hidden_name(application.transform, plan_.streams[application.operands[0]].declaration.name,
+                            plan_.streams[application.operands[1]].declaration.name);
         }
         for (; !shifts.empty(); shifts.pop_back()) {
             shifts.back().operands = {as_operand(application)};

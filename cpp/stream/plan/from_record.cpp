@@ -1,5 +1,6 @@
 #include "stream/plan/from_record.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "stream/plan/typing.hpp"
@@ -36,7 +37,10 @@ std::vector<Field> interleaved(const Declaration& left, const Declaration& right
                                       " has " + std::to_string(others.size()));
     }
     for (std::size_t i = 0; i < fields.size(); ++i) {
-        fields[i] = field_of(fields[i].name, common_type(fields[i].element(), others[i]));
+        const Element own = fields[i].element();
+        // A number beside a string counts with its size in bytes.
+        fields[i] = field_of(fields[i].name,
+                             {std::max(own.type, others[i].type), std::max(own.width, others[i].width)});
     }
     return fields;
 }
@@ -70,9 +74,12 @@ std::vector<Field> from_fields(const Stream& stream, std::span<const Stream> str
             append_numbered(fields, left.name, std::vector(length, common_type(elements_of(left.fields))));
             return fields;
         }
-        case StreamOperator::interleave: return interleaved(left, right, stream.declaration.location);
-        case StreamOperator::reduce: return {reduced(transform.reducer, left, stream.declaration.location)};
-        default: return without_arrays(left.fields);
+        case StreamOperator::interleave:
+            return interleaved(left, right, stream.declaration.location);
+        case StreamOperator::reduce:
+            return {reduced(transform.reducer, left, stream.declaration.location)};
+        default:
+            return without_arrays(left.fields);
     }
 }
 

@@ -16,7 +16,8 @@ constexpr Wide floor_divide(Wide dividend, Wide divisor) {
 
 constexpr Wide ceil_divide(Wide dividend, Wide divisor) { return -floor_divide(-dividend, divisor); }
 
-// n -> floor((scale * n + phase) / divisor) + shift. The reader's interval is scale / divisor of the operand's.
+// n -> floor((scale * n + phase) / divisor) + shift. The reader's interval is scale / divisor of the
+// operand's.
 struct IndexMap {
     std::int64_t scale = 1;
     std::int64_t phase = 0;
@@ -27,7 +28,9 @@ struct IndexMap {
         return static_cast<std::int64_t>(floor_divide(Wide{scale} * n + phase, divisor)) + shift;
     }
     // The least n that maps to `index` or beyond.
-    Wide first_reaching(std::int64_t index) const { return ceil_divide(Wide{index - shift} * divisor - phase, scale); }
+    Wide first_reaching(std::int64_t index) const {
+        return ceil_divide(Wide{index - shift} * divisor - phase, scale);
+    }
     IndexMap shifted(std::int64_t by) const { return {scale, phase, divisor, shift + by}; }
 };
 
@@ -45,7 +48,8 @@ struct Reach {
 
     // How many of the operand's latest records a reader with this tail may need when it emits.
     Wide depth(Wide reader_tail, std::int64_t operand_tail) const {
-        return ceil_divide((1 + reader_tail) * first.scale - first.phase, first.divisor) - first.shift - operand_tail;
+        return ceil_divide((1 + reader_tail) * first.scale - first.phase, first.divisor) - first.shift -
+               operand_tail;
     }
 
     Reach shifted(std::int64_t by) const { return {first.shifted(by), last.shifted(by)}; }

@@ -54,6 +54,13 @@ void check_retention(const Stream& producer, const Stream& consumer) {
                            ", whose RETENTION is sure to keep only " + std::to_string(kept));
 }
 
+// How many records a source has read when the consumer first uses one of them.
+Wide read_before_use(const Stream& consumer, const Reach& reach) {
+    const Wide first_use =
+        std::max<Wide>(consumer.origin, reach.last.first_reaching(reach.first(consumer.origin)));
+    return ceil_divide((first_use + consumer.tail + 1) * reach.last.scale, reach.last.divisor);
+}
+
 std::int64_t clamped(Wide count) { return static_cast<std::int64_t>(std::min<Wide>(count, INT64_MAX)); }
 
 }  // namespace
@@ -87,12 +94,11 @@ void set_history(Plan& plan) {
     for (const Stream& consumer : plan.streams) {
         for (const Operand& operand : consumer.operands) {
             Stream& producer = plan.streams[operand.stream];
-            producer.depth = std::max(producer.depth, clamped(operand.reach.depth(consumer.tail, producer.tail)));
+            producer.depth =
+                std::max(producer.depth, clamped(operand.reach.depth(consumer.tail, producer.tail)));
             check_retention(producer, consumer);
-            // A source has read this many records when the consumer emits its first.
-            const IndexMap& map = operand.reach.first;
-            const Wide read = ceil_divide(Wide{consumer.origin + consumer.tail + 1} * map.scale, map.divisor);
-            producer.held = std::min(producer.held, clamped(read));
+            if (producer.held > 0)
+                producer.held = std::min(producer.held, clamped(read_before_use(consumer, operand.reach)));
         }
     }
 }

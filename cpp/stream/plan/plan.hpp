@@ -24,7 +24,7 @@ using Program = std::vector<Instruction>;
 
 struct Operand {
     std::size_t stream = 0;
-    Reach reach{};
+    Reach reach;
 };
 
 struct Stream {
@@ -32,16 +32,16 @@ struct Stream {
     bool hidden = false;
     std::size_t statement = 0;  // the place of its DECLARE or query among the others of that kind
 
-    Fraction interval{};
+    Fraction interval;
     std::int64_t origin = 0;
     std::int64_t tail = 0;
     std::int64_t depth = 1;  // how many of its latest records its consumers need
     std::int64_t held = 0;   // how many zero records a HOLD source yields before it reads its file
 
-    Transform transform{};
-    std::vector<Operand> operands{};
-    std::vector<Element> from{};  // the elements of the FROM record
-    std::vector<Program> list{};  // reads the FROM record; empty for `*`
+    Transform transform;
+    std::vector<Operand> operands;
+    std::vector<Element> from;  // the elements of the FROM record
+    std::vector<Program> list;  // reads the FROM record; empty for `*`
 
     // Whether it keeps more records than the executor does by itself.
     bool needs_sink() const {

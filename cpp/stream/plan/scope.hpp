@@ -22,8 +22,8 @@ class Scope {
         std::size_t width = 0;
     };
 
-    // Of a SELECT list: the FROM record of `stream`. If that is written as an interleaving, its fields have no
-    // names, whatever it was rewritten to.
+    // Of a SELECT list: the FROM record of `stream`. If that is written as an interleaving, its fields have
+    // no names, whatever it was rewritten to.
     Scope(const Stream& stream, std::span<const Stream> streams, bool is_interleaving);
     // Of a rule: the output record.
     explicit Scope(const Stream& stream);
@@ -40,9 +40,9 @@ class Scope {
     // Where a stream's elements lie in the record.
     struct Share {
         const Stream* stream = nullptr;
-        Range range{};
-        bool reshaped = false;    // by a window or a reducer
-        bool mixed = false;       // with another stream's, by one of those
+        Range range;
+        bool reshaped = false;  // by a window or a reducer
+        bool mixed = false;     // with another stream's, by one of those
         bool interleaved = false;
     };
 

@@ -7,7 +7,8 @@ namespace rabbet::stream {
 namespace {
 
 void check(std::size_t count, std::size_t limit, Location where, const char* what) {
-    if (count > limit) throw CompileError(where, "a plan may have at most " + std::to_string(limit) + " " + what);
+    if (count > limit)
+        throw CompileError(where, "a plan may have at most " + std::to_string(limit) + " " + what);
 }
 
 }  // namespace

@@ -13,16 +13,26 @@ using rql::quoted;
 constexpr std::size_t default_text_width = 32;
 
 constexpr std::pair<std::string_view, Operation> functions[] = {
-    {"Floor", Operation::floor},         {"Ceil", Operation::ceil},
-    {"round", Operation::round},         {"trunc", Operation::trunc},
-    {"Sqrt", Operation::sqrt},           {"tan", Operation::tan},
-    {"log", Operation::log},             {"log2", Operation::log2},
-    {"sin", Operation::sin},             {"cos", Operation::cos},
-    {"exp", Operation::exp},             {"Abs", Operation::abs},
-    {"isnull", Operation::is_null},      {"null2zero", Operation::null_to_zero},
-    {"IsZero", Operation::is_zero},      {"IsNonZero", Operation::is_non_zero},
-    {"Length", Operation::length},       {"to_integer", Operation::to_integer},
-    {"to_float", Operation::to_float},   {"to_double", Operation::to_double},
+    {"Floor", Operation::floor},
+    {"Ceil", Operation::ceil},
+    {"round", Operation::round},
+    {"trunc", Operation::trunc},
+    {"Sqrt", Operation::sqrt},
+    {"tan", Operation::tan},
+    {"log", Operation::log},
+    {"log2", Operation::log2},
+    {"sin", Operation::sin},
+    {"cos", Operation::cos},
+    {"exp", Operation::exp},
+    {"Abs", Operation::abs},
+    {"isnull", Operation::is_null},
+    {"null2zero", Operation::null_to_zero},
+    {"IsZero", Operation::is_zero},
+    {"IsNonZero", Operation::is_non_zero},
+    {"Length", Operation::length},
+    {"to_integer", Operation::to_integer},
+    {"to_float", Operation::to_float},
+    {"to_double", Operation::to_double},
     {"to_string", Operation::to_string},
 };
 
@@ -38,15 +48,20 @@ void require_number(const rql::Term& term, Element operand) {
 Element numeric_result_type(const rql::Term& term, Operation operation, Element operand) {
     require_number(term, operand);
     const bool is_irrational = operation >= Operation::sqrt && operation <= Operation::exp;
-    if (is_irrational && operand.type == FieldType::rational) refuse(term, operand, "convert it with to_double");
+    if (is_irrational && operand.type == FieldType::rational)
+        refuse(term, operand, "convert it with to_double");
     switch (operation) {
         case Operation::sin:
         case Operation::cos:
-        case Operation::exp: return scalar(FieldType::float64);
+        case Operation::exp:
+            return scalar(FieldType::float64);
         case Operation::is_zero:
-        case Operation::is_non_zero: return scalar(FieldType::integer);
-        case Operation::record_window: return reduced_type(operand);
-        default: return operand;
+        case Operation::is_non_zero:
+            return scalar(FieldType::integer);
+        case Operation::record_window:
+            return reduced_type(operand);
+        default:
+            return operand;
     }
 }
 
@@ -109,13 +124,19 @@ Element result_type(const rql::Term& term, Operation operation, Element operand)
             refuse(term, operand, "it flips the bits of a BYTE or a UINT");
         case Operation::logical_not:
         case Operation::is_null:
-        case Operation::to_integer: return scalar(FieldType::integer);
-        case Operation::to_float: return scalar(FieldType::float32);
-        case Operation::to_double: return scalar(FieldType::float64);
+        case Operation::to_integer:
+            return scalar(FieldType::integer);
+        case Operation::to_float:
+            return scalar(FieldType::float32);
+        case Operation::to_double:
+            return scalar(FieldType::float64);
         case Operation::to_string:
-            return {FieldType::string, term.number > 0 ? static_cast<std::size_t>(term.number) : default_text_width};
-        case Operation::null_to_zero: return operand;
-        default: return numeric_result_type(term, operation, operand);
+            return {FieldType::string,
+                    term.number > 0 ? static_cast<std::size_t>(term.number) : default_text_width};
+        case Operation::null_to_zero:
+            return operand;
+        default:
+            return numeric_result_type(term, operation, operand);
     }
 }
 

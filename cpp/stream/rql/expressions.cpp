@@ -20,9 +20,9 @@ constexpr Word<Operation> products[] = {{"*", Operation::multiply}, {"/", Operat
 constexpr Word<Operation> prefixes[] = {{"-", Operation::negate}, {"~", Operation::complement}};
 constexpr Word<Operation> conjunction[] = {{"AND", Operation::logical_and}};
 constexpr Word<Operation> disjunction[] = {{"OR", Operation::logical_or}};
-constexpr Word<Operation> comparisons[] = {
-    {"=", Operation::equal},       {"!=", Operation::not_equal}, {"<", Operation::less},
-    {"<=", Operation::less_equal}, {">", Operation::greater},    {">=", Operation::greater_equal}};
+constexpr Word<Operation> comparisons[] = {{"=", Operation::equal},   {"!=", Operation::not_equal},
+                                           {"<", Operation::less},    {"<=", Operation::less_equal},
+                                           {">", Operation::greater}, {">=", Operation::greater_equal}};
 constexpr Word<Reducer> reducers[] = {
     {"MIN", Reducer::min}, {"MAX", Reducer::max}, {"AVG", Reducer::avg}, {"SUMC", Reducer::sum}};
 constexpr Word<StreamOperator> rate_operators[] = {
@@ -186,7 +186,8 @@ class ScalarParser {
         const bool was_in_window = std::exchange(in_window_, in_window_ || reducer != nullptr);
         sum();
         in_window_ = was_in_window;
-        if (reducer && !reader_.at(":")) reader_.fail_expecting("':' and the number of records in the window");
+        if (reducer && !reader_.at(":"))
+            reader_.fail_expecting("':' and the number of records in the window");
         const std::int64_t width = reader_.accept(":") ? reader_.whole_number("a width", 1, max_extent) : 0;
         reader_.expect(")");
         Term& term = emit(token, Operation::record_window);
@@ -217,7 +218,8 @@ class ScalarParser {
     }
 
     Term& emit(const Token& token, Operation operation = Operation::constant) {
-        return terms_.emplace_back(Term{Term::Kind::operation, token.location, std::string(token.text), operation});
+        return terms_.emplace_back(
+            Term{Term::Kind::operation, token.location, std::string(token.text), operation});
     }
 
     void emit_constant(const Token& token, Value value) {
@@ -252,7 +254,8 @@ class StreamParser {
 
     void postfixed() {
         operand();
-        for (Location where = reader_.location(); const auto transform = postfix(); where = reader_.location()) {
+        for (Location where = reader_.location(); const auto transform = postfix();
+             where = reader_.location()) {
             terms_.push_back({where, *transform});
         }
     }
@@ -263,7 +266,8 @@ class StreamParser {
             return Transform{.kind = word->meaning, .rate = reader_.rate()};
         }
         if (reader_.accept(">")) {
-            return Transform{.kind = StreamOperator::shift, .step = reader_.whole_number("a shift", 0, max_extent)};
+            return Transform{.kind = StreamOperator::shift,
+                             .step = reader_.whole_number("a shift", 0, max_extent)};
         }
         if (reader_.accept("@")) return window();
         if (!reader_.accept(".")) return {};

@@ -9,11 +9,12 @@ namespace rabbet::stream::rql {
 namespace {
 
 constexpr std::string_view keywords[] = {
-    "AND",      "AVG",        "BINFILE",   "DECLARE",  "DEFAULT",  "DEVICE", "DIRECT",  "DISPOSABLE", "DO",
-    "DUMP",     "FILE",       "FROM",      "GENERIC",  "HOLD",     "LET",    "MAX",     "MEMORY",     "MIN",
-    "NOT",      "ON",         "ONESHOT",   "OR",       "PERSISTENT", "POSIX", "POSIXSHD", "RETENTION",
-    "ROTATION", "RULE",       "SELECT",    "SET",      "STORAGE",  "STREAM", "SUBSTRAT", "SUMC",      "SYSTEM",
-    "TEXTFILE", "TIMEOUT",    "TO",        "VAR",      "VOLATILE", "WHEN"};
+    "AND",        "AVG",        "BINFILE", "DECLARE",  "DEFAULT",   "DEVICE",   "DIRECT",
+    "DISPOSABLE", "DO",         "DUMP",    "FILE",     "FROM",      "GENERIC",  "HOLD",
+    "LET",        "MAX",        "MEMORY",  "MIN",      "NOT",       "ON",       "ONESHOT",
+    "OR",         "PERSISTENT", "POSIX",   "POSIXSHD", "RETENTION", "ROTATION", "RULE",
+    "SELECT",     "SET",        "STORAGE", "STREAM",   "SUBSTRAT",  "SUMC",     "SYSTEM",
+    "TEXTFILE",   "TIMEOUT",    "TO",      "VAR",      "VOLATILE",  "WHEN"};
 constexpr std::string_view blanks = " \t\r\f\v";
 constexpr std::string_view symbols = "+-*/^~#&%@<>=()[],.:$_";
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
@@ -27,7 +28,8 @@ bool continues_character(char c) { return (static_cast<unsigned char>(c) & 0xC0)
 std::string complaint_about(std::string_view character) {
     if (character == ";") return "unexpected ';': a statement ends with its line";
     if (character == "\"") return "unexpected '\"': strings take single quotes";
-    if (character == "\\") return "unexpected '\\': it continues a statement only as the line's last character";
+    if (character == "\\")
+        return "unexpected '\\': it continues a statement only as the line's last character";
     const auto first = static_cast<unsigned char>(character.front());
     if (first < ' ' || first == 0x7F) return "unexpected control character " + std::to_string(first);
     return "unexpected character " + quoted(character);
@@ -45,7 +47,8 @@ bool is_keyword(std::string_view word) {
 
 Lexer::Lexer(std::string_view text) : unread_(text) {
     if (text.size() > max_text_bytes) {
-        throw RQLSyntaxError("a plan's text may take at most " + std::to_string(max_text_bytes >> 20) + " MiB");
+        throw RQLSyntaxError("a plan's text may take at most " + std::to_string(max_text_bytes >> 20) +
+                             " MiB");
     }
     if (unread_.starts_with(byte_order_mark)) unread_.remove_prefix(byte_order_mark.size());
 }
@@ -100,7 +103,8 @@ void Lexer::skip_block_comment() {
 Token Lexer::scan_token() {
     const Location start = location();
     if (++token_count_ > max_tokens) {
-        throw RQLSyntaxError(start, "a plan's text may hold at most " + std::to_string(max_tokens) + " tokens");
+        throw RQLSyntaxError(start,
+                             "a plan's text may hold at most " + std::to_string(max_tokens) + " tokens");
     }
     const std::size_t begin = position_;
     const auto scanned = [&] { return std::string_view(statement_).substr(begin, position_ - begin); };
@@ -132,7 +136,8 @@ TokenKind Lexer::scan_number() {
     const bool has_point = at(".");
     if (has_point) ++position_;
     skip_while(is_digit);
-    if (at("e") || at("E")) throw RQLSyntaxError(location(), "numbers take no exponent: write out the digits");
+    if (at("e") || at("E"))
+        throw RQLSyntaxError(location(), "numbers take no exponent: write out the digits");
     return has_point ? TokenKind::decimal : TokenKind::integer;
 }
 

@@ -16,7 +16,7 @@ namespace rabbet::stream {
 struct Transform {
     StreamOperator kind = StreamOperator::copy;
     Reducer reducer = Reducer::sum;
-    Fraction rate{};          // r
+    Fraction rate;            // r
     std::int64_t step = 0;    // k
     std::int64_t length = 0;  // L
 
@@ -50,26 +50,26 @@ struct Term {
 
     Kind kind = Kind::operation;
     Location location;
-    std::string name{};  // of an operator too
+    std::string name;  // of an operator too
     Operation operation = Operation::constant;
     Reducer reducer = Reducer::sum;
     std::int64_t number = 0;  // the place of a constant or a VAR in the Script, or a width
-    std::string field{};
-    Index index{};
+    std::string field;
+    Index index;
 };
 using Expression = std::vector<Term>;
 
 struct StreamTerm {
     Location location;
-    Transform transform{};  // `copy` stands for the stream `name`
-    std::string name{};
-    Index member{};  // name[member]
+    Transform transform;  // `copy` stands for the stream `name`
+    std::string name;
+    Index member;  // name[member]
 };
 using StreamExpression = std::vector<StreamTerm>;
 
 struct Item {
     Expression expression;
-    Directive alias{};  // AS name
+    Directive alias;  // AS name
 };
 
 struct Declare {

@@ -13,8 +13,8 @@ namespace rabbet::stream {
 struct Value {
     FieldType type = FieldType::integer;
     double number = 0;  // exact for every numeric type but RATIONAL
-    Rational rational{};
-    std::string text{};
+    Rational rational;
+    std::string text;
 };
 
 // The continued fraction of at most 12 terms that stops at a remainder below 1e-6, or where its parts would
@@ -25,8 +25,8 @@ namespace rql {
 
 struct Literal {
     bool negative = false;
-    std::string digits;        // may hold a decimal point
-    std::string denominator{};  // the m of n/m, or empty
+    std::string digits;       // may hold a decimal point
+    std::string denominator;  // the m of n/m, or empty
 
     // INTEGER, FLOAT or RATIONAL, by its form.
     FieldType natural_type() const;

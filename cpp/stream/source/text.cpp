@@ -67,7 +67,7 @@ const char* parse_number(FieldType type, const char* begin, const char* end, std
 
 // A string's value ends at its first zero byte, so nothing may follow that.
 void store_string(std::string_view text, std::size_t width, std::byte* output) {
-    const std::size_t size = strnlen(text.data(), std::min(text.size(), width));
+    const std::size_t size = std::min({text.size(), width, text.find('\0')});
     std::memcpy(output, text.data(), size);
     std::memset(output + size, 0, width - size);
 }

@@ -32,7 +32,9 @@ def binary(symbol, left, right):
     return Expression(
         f"({left.text}{symbol}{right.text})",
         type,
-        lambda records: scalars.arithmetic(symbol, type.name, left.evaluate(records), right.evaluate(records)),
+        lambda records: scalars.arithmetic(
+            symbol, type.name, left.evaluate(records), right.evaluate(records)
+        ),
         max(left.lookback, right.lookback),
     )
 
@@ -106,12 +108,16 @@ class Expressions:
             return unary(f"(-({operand.text}))", type, operand, lambda x: scalars.negate(type.name, x))
         if name == "to_string" and self.random.random() < 0.7:
             width = self.random.randint(1, 12)
-            return call(name, operand)._replace(text=f"{name}({operand.text}:{width})", type=Type("STRING", width))
+            return call(name, operand)._replace(
+                text=f"{name}({operand.text}:{width})", type=Type("STRING", width)
+            )
         return call(name, operand)
 
     def window(self):
         plain = Expressions(self.random, self.elements)
         operand = self.random.choice(self.elements)
+        if operand.type.name == "STRING":
+            return operand
         if self.random.random() < 0.4:
             operand = binary(self.random.choice("+*/"), operand, plain.operand())
         if operand.type.name == "STRING":

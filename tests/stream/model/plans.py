@@ -25,7 +25,9 @@ WORDS = ["oak", "red fir", "", "12", "-7.5e1x", "y"]
 
 def same(left, right):
     """Of rows. NaN equals NaN, and the types of the values count."""
-    return [[repr(value) for value in row] for row in left] == [[repr(value) for value in row] for row in right]
+    return [[repr(value) for value in row] for row in left] == [
+        [repr(value) for value in row] for row in right
+    ]
 
 
 class RandomPlan:
@@ -52,7 +54,14 @@ class RandomPlan:
     def add_parameter(self):
         name = f"p{len(self.parameters)}"
         type, text = self.random.choice(
-            [("INTEGER", "3"), ("INTEGER", "-2"), ("UINT", "5"), ("RATIONAL", "2/3"), ("FLOAT", "0.25"), ("DOUBLE", "0.1")]
+            [
+                ("INTEGER", "3"),
+                ("INTEGER", "-2"),
+                ("UINT", "5"),
+                ("RATIONAL", "2/3"),
+                ("FLOAT", "0.25"),
+                ("DOUBLE", "0.1"),
+            ]
         )
         value = scalars.convert(Fraction(text), type)
         word = self.random.choice(["LET", "VAR", "VAR"])
@@ -71,14 +80,20 @@ class RandomPlan:
         return scalars.convert(number, type.name)
 
     def add_random_source(self):
-        names = self.random.choices([*FORMATS, "STRING"], [1, 8, 1, 2, 3, 1], k=self.random.choice([1, 1, 2, 3]))
+        names = self.random.choices(
+            [*FORMATS, "STRING"], [1, 8, 1, 2, 3, 1], k=self.random.choice([1, 1, 2, 3])
+        )
         fields = [
-            (Type(name, self.random.randint(1, 8)), 1) if name == "STRING" else (Type(name), self.random.choice([1, 1, 1, 2]))
+            (Type(name, self.random.randint(1, 8)), 1)
+            if name == "STRING"
+            else (Type(name), self.random.choice([1, 1, 1, 2]))
             for name in names
         ]
         options = ["", "ONESHOT"] + ([] if self.portable else ["HOLD", "REPEAT"])
         option = self.random.choices(options, [10, 1, 1, 1][: len(options)])[0]
-        self.add_source(fields, self.random.choice(INTERVALS), self.random.choice([0, 7] + [40, 90] * 12), option)
+        self.add_source(
+            fields, self.random.choice(INTERVALS), self.random.choice([0, 7] + [40, 90] * 12), option
+        )
 
     def add_source(self, fields, interval, length, option):
         """A field is a type and a number of elements."""
@@ -100,7 +115,9 @@ class RandomPlan:
         kind = "TEXTFILE" if is_text else "BINFILE"
         self.lines.append(f"DECLARE {declared} STREAM {name}, {interval} {kind} '{name}' {option}")
         wraps = option == "REPEAT" or not (self.until_eof or option == "ONESHOT")
-        self.named.append(streams.Source(name, interval, types, data=data, wraps=wraps, is_held=option == "HOLD"))
+        self.named.append(
+            streams.Source(name, interval, types, data=data, wraps=wraps, is_held=option == "HOLD")
+        )
         return self.named[-1]
 
     def shifted(self, stream, k):
@@ -182,7 +199,9 @@ class RandomPlan:
         return self.named[-1]
 
     def add_rules(self, stream):
-        elements = [expressions.element(f"{stream.text}[{i}]", type, i) for i, type in enumerate(stream.types)]
+        elements = [
+            expressions.element(f"{stream.text}[{i}]", type, i) for i, type in enumerate(stream.types)
+        ]
         maker = Expressions(self.random, elements, self.parameters)
         for parameter in self.parameters:
             name = parameter.text[1:]
@@ -190,7 +209,9 @@ class RandomPlan:
             if name in self.variables and value:
                 condition = maker.condition()
                 self.rules.append((stream, condition, name, value))
-                self.lines.append(f"RULE {name} ON {stream.text} WHEN {condition.text} DO SET ?{name} = ({value.text})")
+                self.lines.append(
+                    f"RULE {name} ON {stream.text} WHEN {condition.text} DO SET ?{name} = ({value.text})"
+                )
 
 
 def write_text(path, types, data):

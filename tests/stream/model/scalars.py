@@ -80,7 +80,7 @@ def convert(value, type):
         return None
     if type != "RATIONAL":
         return int(value) if int(value) in RANGES[type] else None
-    if isinstance(value, float):
+    if isinstance(value, float) and not value.is_integer():
         return continued_fraction(value)
     value = Fraction(value)
     return value if value.numerator in RANGES["INTEGER"] and value.denominator < 2**31 else None

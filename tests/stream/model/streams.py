@@ -43,7 +43,9 @@ class Source(Stream):
             self.records.append([scalars.store("" if type.width else 0, type) for type in self.types])
             return
         has_data = self.data and (self.wraps or self.position < len(self.data))
-        self.records.append(self.data[self.position % len(self.data)] if has_data else [None] * len(self.types))
+        self.records.append(
+            self.data[self.position % len(self.data)] if has_data else [None] * len(self.types)
+        )
         self.position += 1
 
     @property
@@ -102,6 +104,12 @@ def join(a, b):
     return derive(f"({a.text}+{b.text})", d, a.types + b.types, [a, b], reads, lambda n, x, y: x + y)
 
 
+def interleaved_type(*types):
+    type = scalars.highest(*types)
+    sizes = [each.width or {"BYTE": 1, "RATIONAL": 8, "DOUBLE": 8}.get(each.name, 4) for each in types]
+    return type._replace(width=max(sizes)) if type.width else type
+
+
 def interleave(a, b):
     text = f"({a.text}#{b.text})"
     if a is not b and None not in (a.shift, b.shift) and a.shift * a.interval == b.shift * b.interval:
@@ -115,7 +123,7 @@ def interleave(a, b):
     def exists(n):
         return floor(n * z) >= a.origin and n - floor(n * z) >= b.origin
 
-    types = [scalars.highest(*pair) for pair in zip(a.types, b.types, strict=True)]
+    types = [interleaved_type(*pair) for pair in zip(a.types, b.types, strict=True)]
     return derive(text, a.interval * z, types, [a, b], reads, lambda n, record: record, exists)
 
 

@@ -49,7 +49,8 @@ struct ScalarLoops {
     ArithmeticLoops integer, rational, float32, float64;
     Loop fraction;  // the RATIONAL of two INTEGERs
     Loop byte_to_integer, integer_to_float, integer_to_double, uint_to_double, rational_to_float,
-        rational_to_double, float_to_double, double_to_byte, double_to_integer, double_to_uint, double_to_float;
+        rational_to_double, float_to_double, double_to_byte, double_to_integer, double_to_uint,
+        double_to_float;
     Loop floor, ceil, round, trunc, sqrt;     // of DOUBLE
     Loop equal, not_equal, less, less_equal;  // of DOUBLE, giving INTEGER
     Loop is_null, logical_and, logical_or;    // these look at their arguments' NULLs

@@ -21,7 +21,8 @@ struct Order {
 
     static T value(Key key, Key flip) {
         const T result = __builtin_bit_cast(T, ordered(key ^ flip));
-        if constexpr (std::is_floating_point_v<T>) return key == last ? static_cast<T>(__builtin_nan("")) : result;
+        if constexpr (std::is_floating_point_v<T>)
+            return key == last ? static_cast<T>(__builtin_nan("")) : result;
         return result;
     }
 

@@ -38,7 +38,8 @@ void sum_strip(const std::byte* const* columns, const T* weights, const Windows&
         }
     }
 #pragma GCC unroll 8
-    for (size_t k = 0; k < vectors; ++k) Lanes<T>::store(windows.out + offset + k * RABBET_VECTOR_BYTES, sums[k]);
+    for (size_t k = 0; k < vectors; ++k)
+        Lanes<T>::store(windows.out + offset + k * RABBET_VECTOR_BYTES, sums[k]);
 }
 
 template <class T, bool weighted>
@@ -95,7 +96,8 @@ void sliding_min(Key* keys, size_t count, size_t width) {
     const bool is_wide = width >= 8 * lanes;
     // Each key is the least of `span` that it had.
     size_t span = 1;
-    for (; 2 * span <= (is_wide ? lanes : width); span *= 2) min_with_later(keys, count + width - 2 * span, span);
+    for (; 2 * span <= (is_wide ? lanes : width); span *= 2)
+        min_with_later(keys, count + width - 2 * span, span);
     if (is_wide) {
         span = width - width % lanes;
         min_over_chunks(keys, count + width - span, span);
@@ -141,7 +143,8 @@ using Words = Lanes<uint32_t>;
 template <size_t distance = 1, size_t... lane>
 Words::Vector running_sums(Words::Vector vector, std::index_sequence<lane...> lanes) {
     if constexpr (distance < Words::count) {
-        const Words::Vector earlier = __builtin_shufflevector(Words::Vector{}, vector, Words::count + lane - distance...);
+        const Words::Vector earlier =
+            __builtin_shufflevector(Words::Vector{}, vector, Words::count + lane - distance...);
         return running_sums<2 * distance>(vector + earlier, lanes);
     }
     return vector;

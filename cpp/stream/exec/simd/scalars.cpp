@@ -20,7 +20,9 @@ struct Signature;
 template <class Result, class Operand>
 struct Signature<Result (*)(Operand)> {
     using In = Operand;
-    static Result call(Result (*function)(In), const In* left, const In*, size_t i) { return function(left[i]); }
+    static Result call(Result (*function)(In), const In* left, const In*, size_t i) {
+        return function(left[i]);
+    }
 };
 
 template <class Result, class Operand>
@@ -43,7 +45,8 @@ template <auto function, class Visit>
 
 template <auto function>
 bool total(const Rows& rows) {
-    for_each_row<function>(rows, [out = rows.out]<class T>(size_t i, T value) { reinterpret_cast<T*>(out)[i] = value; });
+    for_each_row<function>(
+        rows, [out = rows.out]<class T>(size_t i, T value) { reinterpret_cast<T*>(out)[i] = value; });
     return false;
 }
 
@@ -95,7 +98,8 @@ bool divide_integers(const Rows& rows) {
     const int32_t divisor = right[0];
     int32_t differences = 0;
     for (size_t i = 0; i < count; ++i) differences |= right[i] ^ divisor;
-    if (differences != 0 || divisor == 0 || divisor == -1) return partial<integer_quotient, quotient_fails>(rows);
+    if (differences != 0 || divisor == 0 || divisor == -1)
+        return partial<integer_quotient, quotient_fails>(rows);
     // Half a unit away from zero, the product cannot round across a whole number.
     const double reciprocal = 1.0 / divisor;
     for (size_t i = 0; i < count; ++i) {
@@ -108,19 +112,33 @@ bool divide_integers(const Rows& rows) {
 // Floats, and what holds for every type
 
 template <class T>
-T add(T a, T b) { return a + b; }
+T add(T a, T b) {
+    return a + b;
+}
 template <class T>
-T subtract(T a, T b) { return a - b; }
+T subtract(T a, T b) {
+    return a - b;
+}
 template <class T>
-T multiply(T a, T b) { return a * b; }
+T multiply(T a, T b) {
+    return a * b;
+}
 template <class T>
-T divide(T a, T b) { return a / b; }
+T divide(T a, T b) {
+    return a / b;
+}
 template <class T>
-int divisor_is_zero(T, T b) { return b == 0; }
+int divisor_is_zero(T, T b) {
+    return b == 0;
+}
 template <class T>
-T negate(T a) { return -a; }
+T negate(T a) {
+    return -a;
+}
 template <class T>
-T magnitude(T a) { return static_cast<T>(__builtin_fabs(a)); }
+T magnitude(T a) {
+    return static_cast<T>(__builtin_fabs(a));
+}
 
 template <class T, int flip>
 T extreme(T a, T b) {
@@ -130,10 +148,9 @@ T extreme(T a, T b) {
 }
 
 template <class T>
-constexpr ArithmeticLoops float_loops{total<add<T>>,        total<subtract<T>>,
-                                      total<multiply<T>>,   partial<divide<T>, divisor_is_zero<T>>,
-                                      total<negate<T>>,     total<magnitude<T>>,
-                                      total<extreme<T, 0>>, total<extreme<T, -1>>};
+constexpr ArithmeticLoops float_loops{
+    total<add<T>>,    total<subtract<T>>,  total<multiply<T>>,   partial<divide<T>, divisor_is_zero<T>>,
+    total<negate<T>>, total<magnitude<T>>, total<extreme<T, 0>>, total<extreme<T, -1>>};
 
 double round_down(double a) { return __builtin_floor(a); }
 double round_up(double a) { return __builtin_ceil(a); }
@@ -149,16 +166,24 @@ int32_t less_equal(double a, double b) { return a <= b; }
 // Conversions
 
 template <class From, class To>
-To convert(From a) { return static_cast<To>(a); }
+To convert(From a) {
+    return static_cast<To>(a);
+}
 
 template <class To>
-To ratio(Rational a) { return static_cast<To>(a.numerator) / static_cast<To>(a.denominator); }
+To ratio(Rational a) {
+    return static_cast<To>(a.numerator) / static_cast<To>(a.denominator);
+}
 
 template <int64_t least, int64_t most>
-int is_outside(double a) { return !((a > least - 1) & (a < most + 1)); }
+int is_outside(double a) {
+    return !((a > least - 1) & (a < most + 1));
+}
 
 template <class To, int64_t least, int64_t most>
-To truncate(double a) { return static_cast<To>(is_outside<least, most>(a) ? 0 : a); }
+To truncate(double a) {
+    return static_cast<To>(is_outside<least, most>(a) ? 0 : a);
+}
 
 template <class To, int64_t least, int64_t most>
 constexpr Loop truncation = partial<truncate<To, least, most>, is_outside<least, most>>;
@@ -257,7 +282,8 @@ int has_least_numerator(Rational a) { return is_least(a.numerator); }
 
 template <bool greatest>
 Rational rational_extreme(Rational a, Rational b) {
-    const bool keep_left = (int64_t{a.numerator} * b.denominator < int64_t{b.numerator} * a.denominator) != greatest;
+    const bool keep_left =
+        (int64_t{a.numerator} * b.denominator < int64_t{b.numerator} * a.denominator) != greatest;
     return {keep_left ? a.numerator : b.numerator, keep_left ? a.denominator : b.denominator};
 }
 
@@ -268,8 +294,8 @@ constexpr uint8_t no_nulls[tile_rows] = {};
 const uint8_t* flags_of(const Argument& argument) { return argument.nulls ? argument.nulls : no_nulls; }
 
 bool is_null(const Rows& rows) {
-    return total<convert<uint8_t, int32_t>>({{reinterpret_cast<const std::byte*>(flags_of(rows.left))},
-                                             {}, rows.out, 0, nullptr, rows.count});
+    return total<convert<uint8_t, int32_t>>(
+        {{reinterpret_cast<const std::byte*>(flags_of(rows.left))}, {}, rows.out, 0, nullptr, rows.count});
 }
 
 // Of INTEGERs that are 0 or 1. An operand that is `decisive` settles the result, even beside a NULL.
@@ -283,7 +309,8 @@ bool logic(const Rows& rows) {
     uint8_t* __restrict failed = rows.failed;
     const size_t count = rows.count;
     for (size_t i = 0; i < count; ++i) {
-        const int is_settled = ((left[i] == decisive) & ~left_nulls[i]) | ((right[i] == decisive) & ~right_nulls[i]);
+        const int is_settled =
+            ((left[i] == decisive) & ~left_nulls[i]) | ((right[i] == decisive) & ~right_nulls[i]);
         out[i] = decisive ? left[i] | right[i] : left[i] & right[i];
         failed[i] = static_cast<uint8_t>((left_nulls[i] | right_nulls[i]) & ~is_settled);
     }
@@ -291,7 +318,8 @@ bool logic(const Rows& rows) {
 }
 
 template <class Bits, size_t step>
-void overwrite(void* __restrict values, const uint8_t* __restrict where, size_t count, const void* __restrict from) {
+void overwrite(void* __restrict values, const uint8_t* __restrict where, size_t count,
+               const void* __restrict from) {
     using Aliasing [[gnu::may_alias, gnu::aligned(4)]] = Bits;
     auto* out = static_cast<Aliasing*>(values);
     for (size_t i = 0; i < count; ++i) {
