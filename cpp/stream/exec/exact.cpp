@@ -43,6 +43,16 @@ std::optional<double> if_finite(double number) {
 
 double to_double(Rational a) { return static_cast<double>(a.numerator) / a.denominator; }
 
+// As pow gives it, which errs by less than 0.53 of the last place: it can differ from the rounded product
+// only where the exact one lies near the middle between two doubles.
+double square(double a) {
+    const double product = a * a;
+    const bool is_clear = product > 0x1p-900 && product + 1.0625 * std::fma(a, a, -product) == product;
+    // With a literal 2 the compiler would multiply.
+    const volatile double two = 2;
+    return is_clear ? product : std::pow(a, two);
+}
+
 std::optional<Rational> raised(Rational base, Rational exponent) {
     if (exponent.denominator != 1 || exponent.numerator < 0) {
         return approximate(std::pow(to_double(base), to_double(exponent)));
@@ -117,7 +127,8 @@ bool exp(const Rows& rows) {
 }
 
 bool power(const Rows& rows) {
-    return each_row<double>(rows, [](double a, double b) { return if_finite(std::pow(a, b)); });
+    return each_row<double>(
+        rows, [](double a, double b) { return if_finite(b == 2 ? square(a) : std::pow(a, b)); });
 }
 
 }  // namespace rabbet::stream::exec::exact

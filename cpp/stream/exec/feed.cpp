@@ -12,6 +12,7 @@ void Feed::read_to(Instant time) {
     const Series& series = first_inlet().series;
     const std::int64_t to = time.ticks_of(first_inlet().timing.interval) + 1;
     if (to <= series.end()) return;
+    if (held_ == 0 && source_->period() == 1 && repeat_to(to)) return;
     for (const View inlet : inlets_) inlet.node->series.make_room(to, inlet.node->history);
     if (const std::int64_t from = series.end(); from < held_) {
         const auto count = static_cast<std::size_t>(std::min(to, held_) - from);
@@ -25,6 +26,19 @@ void Feed::read_to(Instant time) {
     } catch (const Error&) {
         failure_ = std::current_exception();
     }
+}
+
+// A file of coefficients need not be read again and again.
+bool Feed::repeat_to(std::int64_t to) {
+    const auto can_repeat = [to](View inlet) {
+        return inlet.node->series.can_renumber(to, inlet.node->history);
+    };
+    if (!std::ranges::all_of(inlets_, can_repeat)) return false;
+    for (const View inlet : inlets_) {
+        inlet.node->series.renumber(to);
+        inlet.node->never_changes = true;
+    }
+    return true;
 }
 
 void Feed::read_some(std::int64_t from, std::int64_t to) {

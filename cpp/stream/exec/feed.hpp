@@ -27,6 +27,7 @@ class Feed {
 
   private:
     const Node& first_inlet() const { return *inlets_.front().node; }
+    bool repeat_to(std::int64_t to);
     void read_some(std::int64_t from, std::int64_t to);
 
     Source* source_;

@@ -81,7 +81,9 @@ bool Filter::load_steady_coefficients(std::int64_t from, std::int64_t to, std::b
     for (const Input& input : std::span(inputs).subspan(taps_)) {
         const bool is_constant = input.node->is_constant;
         const std::int64_t first = input.reach.last(from);
-        const auto changes = is_constant ? 0 : static_cast<std::size_t>(input.reach.last(to - 1) - first);
+        const auto changes = is_constant || input.node->never_changes
+                                 ? 0
+                                 : static_cast<std::size_t>(input.reach.last(to - 1) - first);
         const Argument column =
             is_constant ? rows_of(input, 0, 1, workspace) : input.node->series.from(first);
         if (column.nulls && std::memchr(column.nulls, 1, changes + 1)) return false;

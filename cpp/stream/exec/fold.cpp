@@ -1,7 +1,7 @@
 #include "stream/exec/fold.hpp"
 
 #include <cstring>
-#include <numeric>
+#include <span>
 #include <utility>
 
 #include "stream/exec/apply.hpp"
@@ -15,20 +15,20 @@ Loop step_of(Reducer reducer, const ArithmeticLoops& loops) {
 }
 
 // Takes from out[i] the NULLs among nulls[i * step .. i * step + width).
-void discount_nulls(const std::uint8_t* nulls, std::size_t width, std::size_t step, std::size_t count,
-                    std::int32_t* out) {
-    if (width == 1 && step == 1) {
-        for (std::size_t i = 0; i < count; ++i) out[i] -= nulls[i];
-    } else if (step == 1) {
-        std::int32_t in_window = std::reduce(nulls, nulls + width - 1, 0);
-        for (std::size_t i = 0; i < count; ++i) {
-            out[i] -= in_window + nulls[i + width - 1];
-            in_window += nulls[i + width - 1] - nulls[i];
-        }
-    } else {
-        for (std::size_t i = 0; i < count; ++i)
-            out[i] -= std::accumulate(nulls + i * step, nulls + i * step + width, 0);
+void discount_nulls(const std::uint8_t* nulls, std::size_t width, std::size_t step,
+                    std::span<std::int32_t> out, Buffer& scratch) {
+    if (width == 1) {
+        for (std::size_t i = 0; i < out.size(); ++i) out[i] -= nulls[i];
+        return;
     }
+    const std::size_t windows = (out.size() - 1) * step + 1;
+    const std::size_t length = windows + width - 1;
+    auto* flags =
+        reinterpret_cast<std::int32_t*>(scratch.with_size((length + windows) * sizeof(std::int32_t)));
+    std::int32_t* sums = flags + length;
+    std::copy_n(nulls, length, flags);
+    reducer_loops().sliding_sum(flags, {width, reinterpret_cast<std::byte*>(sums), windows});
+    for (std::size_t i = 0; i < out.size(); ++i) out[i] -= sums[i * step];
 }
 
 }  // namespace
@@ -92,25 +92,25 @@ Reduction::Reduction(Element element, std::vector<Input> inputs, Reducer reducer
     for (const Input& input : this->inputs) size_ += input.width();
 }
 
-void Reduction::count_values(std::int64_t from, std::size_t count, std::int32_t* out) const {
+void Reduction::count_values(std::int64_t from, std::size_t count, std::int32_t* out, Buffer& scratch) const {
     std::fill_n(out, count, static_cast<std::int32_t>(size_));
     for (const Input& input : inputs) {
         const IndexMap& map = input.reach.first;
         if (const std::uint8_t* nulls = input.node->series.from(map(from)).nulls) {
             discount_nulls(nulls, static_cast<std::size_t>(input.width()),
-                           static_cast<std::size_t>(map.scale), count, out);
+                           static_cast<std::size_t>(map.scale), {out, count}, scratch);
         }
     }
 }
 
-void Reduction::mark_empty_records(std::int64_t from, std::int64_t to, Buffer& scratch) {
+void Reduction::mark_empty_records(std::int64_t from, std::int64_t to, Workspace& workspace) {
     // A record without values ends in a NULL.
     for (const Input& input : inputs) {
         if (!input.node->series.has_nulls_from(input.reach.last(from))) return;
     }
     const auto count = static_cast<std::size_t>(to - from);
-    auto* counts = reinterpret_cast<std::int32_t*>(scratch.with_size(count * sizeof(std::int32_t)));
-    count_values(from, count, counts);
+    auto* counts = reinterpret_cast<std::int32_t*>(workspace.first.with_size(count * sizeof(std::int32_t)));
+    count_values(from, count, counts, workspace.second);
     std::uint8_t* nulls = series.nulls(from);
     for (std::size_t i = 0; i < count; ++i) nulls[i] |= counts[i] == 0;
     clear_nulls(series.values(from), nulls, count, element);
@@ -126,9 +126,9 @@ void Fold::compute(std::int64_t from, std::int64_t to, Workspace& workspace) {
     });
 }
 
-void Count::compute(std::int64_t from, std::int64_t to, Workspace&) {
+void Count::compute(std::int64_t from, std::int64_t to, Workspace& workspace) {
     count_values(from, static_cast<std::size_t>(to - from),
-                 reinterpret_cast<std::int32_t*>(series.values(from)));
+                 reinterpret_cast<std::int32_t*>(series.values(from)), workspace.first);
 }
 
 }  // namespace rabbet::stream::exec

@@ -54,9 +54,9 @@ class Reduction : public Node {
     }
 
     // How many values of each record are not NULL.
-    void count_values(std::int64_t from, std::size_t count, std::int32_t* out) const;
+    void count_values(std::int64_t from, std::size_t count, std::int32_t* out, Buffer& scratch) const;
     // Makes the records NULL whose values all are.
-    void mark_empty_records(std::int64_t from, std::int64_t to, Buffer& scratch);
+    void mark_empty_records(std::int64_t from, std::int64_t to, Workspace& workspace);
 
     Reducer reducer_;
     bool newest_first_;

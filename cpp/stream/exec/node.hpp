@@ -72,9 +72,10 @@ class Node {
     std::vector<Input> inputs;
     Timing timing;
     Series series;
-    std::int64_t history = 0;  // how many records before its end its readers may need
-    std::size_t number = 0;    // its place in the graph, after its inputs
-    bool is_constant = false;  // then it has no time, and readers take its rows from index 0 on
+    std::int64_t history = 0;    // how many records before its end its readers may need
+    std::size_t number = 0;      // its place in the graph, after its inputs
+    bool never_changes = false;  // known only once it runs
+    bool is_constant = false;    // then it has no time, and readers take its rows from index 0 on
 
   protected:
     virtual void compute(std::int64_t from, std::int64_t to, Workspace& workspace) = 0;

@@ -39,6 +39,11 @@ void Series::truncate(std::int64_t to) {
     end_ = to;
 }
 
+void Series::renumber(std::int64_t to) {
+    first_ = nulls_end_ = first_ + (to - end_);
+    end_ = to;
+}
+
 void Series::restart(std::int64_t index) {
     truncate(first_);
     first_ = end_ = nulls_end_ = index;

@@ -55,6 +55,11 @@ class Series {
     void note_nulls(std::int64_t from, std::int64_t to);
     void extend(std::int64_t to) { end_ = to; }
     void truncate(std::int64_t to);
+    // For a series whose values are all equal: it can reach `to` by renumbering them, if it has enough.
+    bool can_renumber(std::int64_t to, std::int64_t history) const {
+        return !has_nulls_from(first_) && end_ - first_ >= to - end_ + history;
+    }
+    void renumber(std::int64_t to);
     // Drops everything, and goes on at `index`.
     void restart(std::int64_t index);
 

@@ -69,7 +69,7 @@ void FloatSum::compute(std::int64_t from, std::int64_t to, Workspace& workspace)
             from, [&](const Series& values, std::int64_t index) { columns.push_back(values.values(index)); });
         window_loops(element.type).weighted_sum(columns.data(), nullptr, windows);
     }
-    mark_empty_records(from, to, workspace.first);
+    mark_empty_records(from, to, workspace);
 }
 
 void SlidingSum::compute(std::int64_t from, std::int64_t to, Workspace& workspace) {
@@ -81,7 +81,7 @@ void SlidingSum::compute(std::int64_t from, std::int64_t to, Workspace& workspac
         if (!cannot_overflow(values, count + width - 1, size_))
             mark_overflows(values, first, count, workspace);
     });
-    mark_empty_records(from, to, workspace.first);
+    mark_empty_records(from, to, workspace);
 }
 
 // Each partial sum of a window is the difference between the running total at the end where it starts and
@@ -121,7 +121,7 @@ void SlidingExtreme::compute(std::int64_t from, std::int64_t to, Workspace& work
                      workspace.first.with_size((count + width) * element.width),
                      {width, series.values(first), count});
     });
-    mark_empty_records(from, to, workspace.first);
+    mark_empty_records(from, to, workspace);
 }
 
 }  // namespace rabbet::stream::exec

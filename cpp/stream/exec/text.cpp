@@ -1,6 +1,7 @@
 #include "stream/exec/text.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <cstring>
@@ -15,26 +16,42 @@ constexpr int decimals = 6;
 // A sign, 309 digits, a point and the decimals.
 constexpr std::size_t widest_number = 311 + decimals;
 
+// Strings are short, so they are scanned and copied in chunks that may run past their ends, without a call.
+constexpr std::size_t chunk = 16;
+
 std::string_view text_at(const Argument& argument, std::size_t row) {
     const char* start = reinterpret_cast<const char*>(argument.values) + row * argument.width;
-    return {start, strnlen(start, argument.width)};
+    for (std::size_t offset = 0; offset < argument.width; offset += sizeof(std::uint64_t)) {
+        std::uint64_t word = 0;
+        std::memcpy(&word, start + offset, sizeof word);
+        // The lowest bit that is set lies in the first zero byte.
+        const std::uint64_t zeros = (word - 0x0101010101010101) & ~word & 0x8080808080808080;
+        if (zeros != 0) return {start, std::min(offset + std::countr_zero(zeros) / 8, argument.width)};
+    }
+    return {start, argument.width};
 }
 
-// Stores first(row) + second(row) in each row.
-template <class First, class Second>
-bool store_texts(const Rows& rows, First first, Second second) {
-    char* out = reinterpret_cast<char*>(rows.out);
-    std::memset(out, 0, rows.count * rows.out_width);
-    for (std::size_t i = 0; i < rows.count; ++i, out += rows.out_width) {
-        const std::size_t used = first(i).copy(out, rows.out_width);
-        second(i).copy(out + used, rows.out_width - used);
+char* append(char* out, const char* end, std::string_view text) {
+    const std::size_t size = std::min(text.size(), static_cast<std::size_t>(end - out));
+    std::size_t copied = 0;
+    do {
+        std::memcpy(out + copied, text.data() + copied, chunk);
+        copied += chunk;
+    } while (copied < size);
+    return out + size;
+}
+
+// Each row gets what the parts give for it, one after the other.
+template <class... Parts>
+bool store_texts(const Rows& rows, Parts... parts) {
+    for (std::size_t i = 0; i < rows.count; ++i) {
+        char* out = reinterpret_cast<char*>(rows.out) + i * rows.out_width;
+        const char* end = out + rows.out_width;
+        ((out = append(out, end, parts(i))), ...);
+        std::memset(out, 0, chunk);
+        if (out + chunk < end) std::fill(out + chunk, out + (end - out), '\0');
     }
     return false;
-}
-
-template <class Text>
-bool store_texts(const Rows& rows, Text text) {
-    return store_texts(rows, text, [](std::size_t) { return std::string_view(); });
 }
 
 template <class Number>
@@ -54,7 +71,7 @@ char* write(char* out, char* end, Number number) {
 
 template <class Number>
 bool format(const Rows& rows) {
-    char digits[widest_number];
+    char digits[widest_number + chunk] = {};
     return store_texts(rows, [&](std::size_t i) {
         return std::string_view(
             digits, write(digits, std::end(digits), reinterpret_cast<const Number*>(rows.left.values)[i]));
@@ -119,8 +136,9 @@ bool concatenate(const Rows& rows) {
 }
 
 bool null_to_zero(const Rows& rows) {
+    static constexpr char zero[chunk] = "0";
     return store_texts(rows, [&](std::size_t i) {
-        return rows.left.nulls && rows.left.nulls[i] ? std::string_view("0") : text_at(rows.left, i);
+        return rows.left.nulls && rows.left.nulls[i] ? std::string_view(zero, 1) : text_at(rows.left, i);
     });
 }
 

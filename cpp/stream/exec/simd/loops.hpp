@@ -12,7 +12,7 @@ namespace rabbet::stream::exec {
 
 // The most rows that one call of a Loop takes.
 inline constexpr std::size_t tile_rows = 1024;
-// The window loops may read and write this many bytes past the end of any array.
+// The window and text loops may read and write this many bytes past the end of any array.
 inline constexpr std::size_t overrun_bytes = 256;
 
 // A NULL row holds zero.
