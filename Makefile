@@ -3,6 +3,7 @@
 PYTHON ?= python3
 PYTEST_ARGS ?=
 BENCH_ARGS ?=
+COMPARE_ARGS ?=
 
 # One environment for each supported DuckDB. numbduck runs only in the older one, so benchmarks run there.
 NEW := .venv
@@ -16,7 +17,7 @@ CXX_FILES := $(shell find cpp tests -name '*.cpp' -o -name '*.h' -o -name '*.hpp
 # Folders are inputs too: removing a file changes only its folder.
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(CXX_FILES) $(shell find cpp)
 
-.PHONY: help demo test test-2.0 test-1.5 test-cpp test-torch bench lint lint-python lint-cpp format clean
+.PHONY: help demo test test-2.0 test-1.5 test-cpp test-torch compare bench lint lint-python lint-cpp format clean
 # Two pip processes must not write to one environment at once.
 .NOTPARALLEL:
 .SECONDEXPANSION:
@@ -26,6 +27,7 @@ help:
 	@echo "make test     run the tests on both DuckDB versions (one: test-2.0, test-1.5; PYTEST_ARGS=...)"
 	@echo "              and the stream engine's C++ tests under sanitizers (alone: test-cpp)"
 	@echo "make test-torch  install PyTorch, which is large, and run the tests that need it"
+	@echo "make compare  run random stream plans in rabbet and in RetractorDB (COMPARE_ARGS='--plans 5000')"
 	@echo "make bench    measure rabbet beside its peers (BENCH_ARGS='haversine --scale 0.1')"
 	@echo "make lint     check formatting, lint rules and types (one language: lint-python, lint-cpp)"
 	@echo "make format   format the C++ and Python sources"
@@ -50,6 +52,9 @@ test-cpp: $(NEW)/build.stamp
 
 test-torch: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/torch.stamp
 	$(NEW)/bin/python -m pytest tests/stream/test_tensors.py $(PYTEST_ARGS)
+
+compare: $(NEW)/rabbet.stamp $(NEW)/stream.stamp
+	$(NEW)/bin/python tests/stream/compare_with_peer.py $(COMPARE_ARGS)
 
 bench: $(OLD)/rabbet.stamp $(OLD)/bench.stamp
 	$(OLD)/bin/python -m benchmarks $(BENCH_ARGS)

@@ -105,7 +105,8 @@ class RandomPlan:
         data = [[] for _ in range(length)]
         for record in data:
             for type, count in fields:
-                is_null = self.random.random() < nulls
+                # RetractorDB loses the flag of a NULL array in an interleaving.
+                is_null = self.random.random() < nulls and not (self.portable and count > 1)
                 record += [None if is_null else self.value(type, extremes, is_text) for _ in range(count)]
         (write_text if is_text else write_binary)(Path(name), types, data)
         declared = ", ".join(
