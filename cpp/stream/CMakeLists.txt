@@ -10,9 +10,14 @@ set_target_properties(rabbet_stream PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_
 target_compile_features(rabbet_stream PUBLIC cxx_std_20)
 target_include_directories(rabbet_stream PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 # RQL rounds after every operation, so a product and a sum must not be fused.
-target_compile_options(rabbet_stream PRIVATE -Wall -Wextra -ffp-contract=off -fno-math-errno)
+target_compile_options(rabbet_stream PRIVATE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
+                       -fno-math-errno)
 # g++ 12 sees overlapping copies in "text" + std::string.
 target_compile_options(rabbet_stream PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# What runs once for a plan builds in half the time with less optimization.
+file(GLOB planning rql/*.cpp plan/*.cpp)
+set_source_files_properties(${planning} exec/graph.cpp exec/lowering.cpp exec/scalars.cpp exec/reducers.cpp
+                            exec/demand.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 # exec/simd is compiled once for each instruction set; exec/instruction_set.cpp chooses at run time.
 function(rabbet_stream_loops set vector_bytes)
@@ -22,7 +27,7 @@ function(rabbet_stream_loops set vector_bytes)
   target_compile_features(rabbet_stream_${set} PRIVATE cxx_std_20)
   target_include_directories(rabbet_stream_${set} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/..)
   target_compile_definitions(rabbet_stream_${set} PRIVATE RABBET_ISA=${set} RABBET_VECTOR_BYTES=${vector_bytes})
-  target_compile_options(rabbet_stream_${set} PRIVATE -Wall -Wextra -ffp-contract=off -fno-math-errno
+  target_compile_options(rabbet_stream_${set} PRIVATE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno
                          -fno-trapping-math ${ARGN})
   target_sources(rabbet_stream PRIVATE $<TARGET_OBJECTS:rabbet_stream_${set}>)
 endfunction()

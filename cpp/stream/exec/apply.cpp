@@ -16,19 +16,26 @@ Cell cell_of(FieldType type, T value) {
 
 Cell Cell::of(const Value& value) {
     switch (value.type) {
-        case FieldType::integer: return cell_of(value.type, static_cast<std::int32_t>(value.number));
-        case FieldType::uint: return cell_of(value.type, static_cast<std::uint32_t>(value.number));
-        case FieldType::rational: return cell_of(value.type, value.rational);
-        case FieldType::float32: return cell_of(value.type, static_cast<float>(value.number));
-        case FieldType::float64: return cell_of(value.type, value.number);
-        default: break;
+        case FieldType::integer:
+            return cell_of(value.type, static_cast<std::int32_t>(value.number));
+        case FieldType::uint:
+            return cell_of(value.type, static_cast<std::uint32_t>(value.number));
+        case FieldType::rational:
+            return cell_of(value.type, value.rational);
+        case FieldType::float32:
+            return cell_of(value.type, static_cast<float>(value.number));
+        case FieldType::float64:
+            return cell_of(value.type, value.number);
+        default:
+            break;
     }
     std::string bytes = value.text.empty() ? std::string(1, '\0') : value.text;
     return {{value.type, bytes.size()}, std::move(bytes)};
 }
 
 bool Cell::equals(const Argument& column) const {
-    return is_null == (column.nulls && *column.nulls) && std::memcmp(bytes.data(), column.values, bytes.size()) == 0;
+    return is_null == (column.nulls && *column.nulls) &&
+           std::memcmp(bytes.data(), column.values, bytes.size()) == 0;
 }
 
 void Cell::assign(const Argument& column) {

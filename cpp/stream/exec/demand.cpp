@@ -44,7 +44,8 @@ Needs find_needs(const Plan& plan, const Circuit& circuit) {
         const bool is_result = stream.needs_sink() || stream.declaration.declared || !has_consumer[i];
         const std::int64_t readable = stream.needs_sink() ? 1 : stream.depth;
         for (const View element : circuit.streams[i]) {
-            needs.add(element.input(), is_result ? Need::every_block : Need::deferred, Wide{stream.tail} + readable - 1);
+            needs.add(element.input(), is_result ? Need::every_block : Need::deferred,
+                      Wide{stream.tail} + readable - 1);
         }
     }
     for (const Assignment& assignment : circuit.assignments) {
@@ -74,13 +75,15 @@ double record_bytes(const Stream& stream) {
 void check_history(const Plan& plan, const Circuit& circuit) {
     double bytes = 0;
     for (const std::unique_ptr<Node>& node : circuit.graph.nodes()) {
-        if (!node->is_constant) bytes += static_cast<double>(node->history) * static_cast<double>(node->element.width);
+        if (!node->is_constant)
+            bytes += static_cast<double>(node->history) * static_cast<double>(node->element.width);
     }
     const Stream* largest = &plan.streams.front();
     double largest_bytes = 0;
     for (const Stream& stream : plan.streams) {
         const StorageOptions& storage = stream.declaration.storage;
-        const std::int64_t ring = stream.needs_sink() && storage.kind == StorageKind::memory ? storage.capacity : 0;
+        const std::int64_t ring =
+            stream.needs_sink() && storage.kind == StorageKind::memory ? storage.capacity : 0;
         bytes += static_cast<double>(ring) * record_bytes(stream);
         const double own_bytes = static_cast<double>(std::max(ring, stream.depth)) * record_bytes(stream);
         if (own_bytes <= largest_bytes) continue;
@@ -88,9 +91,10 @@ void check_history(const Plan& plan, const Circuit& circuit) {
         largest_bytes = own_bytes;
     }
     if (bytes <= max_history) return;
-    throw CompileError(largest->declaration.location,
-                       "the plan would keep more than " + std::to_string(max_history_mib) +
-                           " MiB of records in memory, the most of " + rql::quoted(largest->declaration.name));
+    throw CompileError(largest->declaration.location, "the plan would keep more than " +
+                                                          std::to_string(max_history_mib) +
+                                                          " MiB of records in memory, the most of " +
+                                                          rql::quoted(largest->declaration.name));
 }
 
 // Sums over one tick of the shortest interval.
@@ -111,7 +115,8 @@ std::int64_t block_ticks(const Load& load) {
     constexpr double most_cost = 1e8;
     const double wanted = std::max({std::min(cached_bytes / load.bytes, most_cached_ticks),
                                     records_per_column * load.columns / load.records, load.least_ticks});
-    const auto ticks = static_cast<std::int64_t>(std::min({wanted, most_bytes / load.bytes, most_cost / load.cost}));
+    const auto ticks =
+        static_cast<std::int64_t>(std::min({wanted, most_bytes / load.bytes, most_cost / load.cost}));
     // Whole strips of vectors.
     constexpr std::int64_t strip = 128;
     return ticks > strip ? ticks - ticks % strip : std::max<std::int64_t>(ticks, 1);
@@ -137,7 +142,8 @@ Load measure_load(const Plan& plan, const Demand& demand, Fraction shortest_inte
     // Also a stream that only passes values on takes time, if just to count its slots.
     constexpr double cost_of_storing_a_byte = 20;
     for (const Stream& stream : plan.streams) {
-        load.cost += rate(stream.interval) * (stream.needs_sink() ? record_bytes(stream) : 1) * cost_of_storing_a_byte;
+        load.cost +=
+            rate(stream.interval) * (stream.needs_sink() ? record_bytes(stream) : 1) * cost_of_storing_a_byte;
     }
     return load;
 }

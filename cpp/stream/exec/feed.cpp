@@ -12,6 +12,7 @@ void Feed::read_to(Instant time) {
     const Series& series = first_inlet().series;
     const std::int64_t to = time.ticks_of(first_inlet().timing.interval) + 1;
     if (to <= series.end()) return;
+    if (held_ == 0 && source_->period() == 1 && repeat_to(to)) return;
     for (const View inlet : inlets_) inlet.node->series.make_room(to, inlet.node->history);
     if (const std::int64_t from = series.end(); from < held_) {
         const auto count = static_cast<std::size_t>(std::min(to, held_) - from);
@@ -27,12 +28,26 @@ void Feed::read_to(Instant time) {
     }
 }
 
+// A file of coefficients need not be read again and again.
+bool Feed::repeat_to(std::int64_t to) {
+    const auto can_repeat = [to](View inlet) {
+        return inlet.node->series.can_renumber(to, inlet.node->history);
+    };
+    if (!std::ranges::all_of(inlets_, can_repeat)) return false;
+    for (const View inlet : inlets_) {
+        inlet.node->series.renumber(to);
+        inlet.node->never_changes = true;
+    }
+    return true;
+}
+
 void Feed::read_some(std::int64_t from, std::int64_t to) {
     for (std::size_t i = 0; i < inlets_.size(); ++i) {
         const Series& series = inlets_[i].node->series;
         columns_[i] = {series.values(from), series.nulls(from)};
     }
-    const std::int64_t end = from + static_cast<std::int64_t>(source_->read({columns_, static_cast<std::size_t>(to - from)}));
+    const std::int64_t end =
+        from + static_cast<std::int64_t>(source_->read({columns_, static_cast<std::size_t>(to - from)}));
     for (std::size_t i = 0; i < inlets_.size(); ++i) {
         Series& series = inlets_[i].node->series;
         if (columns_[i].has_nulls) series.note_nulls(from, end);

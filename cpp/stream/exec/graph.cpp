@@ -12,7 +12,9 @@ std::int64_t number_of(const Node* node) { return static_cast<std::int64_t>(node
 }  // namespace
 
 View Graph::constant(const Cell& cell) {
-    Node*& node = constants_[std::string{static_cast<char>(cell.element.type), static_cast<char>(cell.is_null)} + cell.bytes];
+    Node*& node =
+        constants_[std::string{static_cast<char>(cell.element.type), static_cast<char>(cell.is_null)} +
+                   cell.bytes];
     if (!node) {
         node = add<Fill>(keep(cell), Timing{});
         node->is_constant = true;
@@ -38,7 +40,8 @@ View Graph::apply(Loop loop, Element result, View left, std::optional<View> righ
     }
     if (shift == INT64_MIN) return fold_constants(loop, result, left, right, nulls);
 
-    Key key{reinterpret_cast<std::intptr_t>(loop), static_cast<std::int64_t>(result.type), static_cast<std::int64_t>(result.width)};
+    Key key{reinterpret_cast<std::intptr_t>(loop), static_cast<std::int64_t>(result.type),
+            static_cast<std::int64_t>(result.width)};
     std::vector<Input> inputs;
     for (View argument : arguments) {
         argument.shift = argument.node->is_constant ? 0 : argument.shift - shift;
@@ -54,10 +57,15 @@ View Graph::fold_constants(Loop loop, Element result, View left, std::optional<V
     Workspace workspace;
     const Buffer out(result.width);
     std::uint8_t failed = 0;
-    const Rows rows{rows_of(left.input(), 0, 1, workspace), right ? rows_of(right->input(), 0, 1, workspace) : Argument{},
-                    out.data(), result.width, &failed, 1};
+    const Rows rows{rows_of(left.input(), 0, 1, workspace),
+                    right ? rows_of(right->input(), 0, 1, workspace) : Argument{},
+                    out.data(),
+                    result.width,
+                    &failed,
+                    1};
     run_loop(loop, nulls, rows, result.type);
-    return constant({result, std::string(reinterpret_cast<const char*>(out.data()), result.width), failed != 0});
+    return constant(
+        {result, std::string(reinterpret_cast<const char*>(out.data()), result.width), failed != 0});
 }
 
 View Graph::gather(View view, const IndexMap& map) {

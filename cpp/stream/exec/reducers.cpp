@@ -90,7 +90,8 @@ Reducers::Group Reducers::group_of(Reducer reducer, const std::vector<View>& ele
     if (!stepping) return {elements};
     const FieldType type = working_type(stepping->columns);
     const bool is_float_sum = is_float(type) && (reducer == Reducer::sum || reducer == Reducer::avg);
-    if (type == FieldType::rational || (is_float_sum && stepping->step <= widest_gathered_step)) return {elements};
+    if (type == FieldType::rational || (is_float_sum && stepping->step <= widest_gathered_step))
+        return {elements};
     return *std::move(stepping);
 }
 
@@ -153,7 +154,8 @@ std::optional<View> Reducers::filter(const std::vector<View>& products) {
 // A sliding reducer costs so little for a record that it does them all, and a step then picks among them.
 template <class Kind>
 View Reducers::add(Reducer reducer, Element result, const Group& group) {
-    const std::int64_t own_step = std::is_same_v<Kind, FloatSum> || std::is_same_v<Kind, Count> ? group.step : 1;
+    const std::int64_t own_step =
+        std::is_same_v<Kind, FloatSum> || std::is_same_v<Kind, Count> ? group.step : 1;
     std::vector<Input> inputs;
     for (const View column : group.columns) {
         const IndexMap last{own_step, 0, 1, column.shift};

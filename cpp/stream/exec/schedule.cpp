@@ -59,7 +59,8 @@ Schedule::Stretch Schedule::stretch(Instant from, std::int64_t max_ticks, std::i
     Stretch result{from};
     while (result.slots < max_slots && result.end < limit) {
         const std::int64_t sure_ticks = std::min((max_slots - result.slots) / most_per_tick, max_ticks);
-        const Instant end = sure_ticks > 0 ? std::min(limit, after(result.end, sure_ticks)) : next_slot(result.end);
+        const Instant end =
+            sure_ticks > 0 ? std::min(limit, after(result.end, sure_ticks)) : next_slot(result.end);
         result.slots += sure_ticks > 0 ? count(result.end, end) : 1;
         result.end = end;
     }

@@ -32,10 +32,13 @@ class Buffer {
 // Indices are logical record numbers. A NULL holds zero, and the flags past the last NULL are all 0.
 class Series {
   public:
-    Series(std::size_t width, std::int64_t first) : width_(width), first_(first), end_(first), nulls_end_(first) {}
+    Series(std::size_t width, std::int64_t first)
+        : width_(width), first_(first), end_(first), nulls_end_(first) {}
 
     std::int64_t end() const { return end_; }
-    std::byte* values(std::int64_t index) const { return values_.data() + (index - first_) * static_cast<std::int64_t>(width_); }
+    std::byte* values(std::int64_t index) const {
+        return values_.data() + (index - first_) * static_cast<std::int64_t>(width_);
+    }
     std::uint8_t* nulls(std::int64_t index) const {
         return reinterpret_cast<std::uint8_t*>(nulls_.data()) + (index - first_);
     }
@@ -52,6 +55,11 @@ class Series {
     void note_nulls(std::int64_t from, std::int64_t to);
     void extend(std::int64_t to) { end_ = to; }
     void truncate(std::int64_t to);
+    // For a series whose values are all equal: it can reach `to` by renumbering them, if it has enough.
+    bool can_renumber(std::int64_t to, std::int64_t history) const {
+        return !has_nulls_from(first_) && end_ - first_ >= to - end_ + history;
+    }
+    void renumber(std::int64_t to);
     // Drops everything, and goes on at `index`.
     void restart(std::int64_t index);
 

@@ -8,8 +8,11 @@
 namespace rabbet::stream::exec {
 namespace {
 
-// The records that a sliding reducer takes at a time: few enough for the first cache, unless its window is wide.
-std::size_t part_size(std::int64_t width) { return std::max(2 * tile_rows, 4 * static_cast<std::size_t>(width)); }
+// The records that a sliding reducer takes at a time: few enough for the first cache, unless its window is
+// wide.
+std::size_t part_size(std::int64_t width) {
+    return std::max(2 * tile_rows, 4 * static_cast<std::size_t>(width));
+}
 
 // The window of record i starts at values[i * step], and goes on in `direction`.
 template <class Float>
@@ -52,7 +55,8 @@ bool cannot_overflow(const std::int32_t* values, std::size_t count, std::int64_t
 }  // namespace
 
 void FloatSum::compute(std::int64_t from, std::int64_t to, Workspace& workspace) {
-    const Windows windows{static_cast<std::size_t>(size_), series.values(from), static_cast<std::size_t>(to - from)};
+    const Windows windows{static_cast<std::size_t>(size_), series.values(from),
+                          static_cast<std::size_t>(to - from)};
     const auto& [node, reach] = inputs.front();
     if (reach.last.scale > 1) {
         const std::byte* start = node->series.values(newest_first_ ? reach.last(from) : reach.first(from));
@@ -61,29 +65,34 @@ void FloatSum::compute(std::int64_t from, std::int64_t to, Workspace& workspace)
     } else {
         std::vector<const std::byte*>& columns = workspace.columns;
         columns.clear();
-        for_each_value(from, [&](const Series& values, std::int64_t index) { columns.push_back(values.values(index)); });
+        for_each_value(
+            from, [&](const Series& values, std::int64_t index) { columns.push_back(values.values(index)); });
         window_loops(element.type).weighted_sum(columns.data(), nullptr, windows);
     }
-    mark_empty_records(from, to, workspace.first);
+    mark_empty_records(from, to, workspace);
 }
 
 void SlidingSum::compute(std::int64_t from, std::int64_t to, Workspace& workspace) {
     const auto width = static_cast<std::size_t>(size_);
     for_each_part(from, to, part_size(size_), [&](std::int64_t first, std::size_t count) {
-        const auto* values = reinterpret_cast<const std::int32_t*>(rows_of(inputs.front(), first, count, workspace).values);
+        const auto* values =
+            reinterpret_cast<const std::int32_t*>(rows_of(inputs.front(), first, count, workspace).values);
         reducer_loops().sliding_sum(values, {width, series.values(first), count});
-        if (!cannot_overflow(values, count + width - 1, size_)) mark_overflows(values, first, count, workspace);
+        if (!cannot_overflow(values, count + width - 1, size_))
+            mark_overflows(values, first, count, workspace);
     });
-    mark_empty_records(from, to, workspace.first);
+    mark_empty_records(from, to, workspace);
 }
 
 // Each partial sum of a window is the difference between the running total at the end where it starts and
 // another total within it. So only the extremes of those totals matter.
-void SlidingSum::mark_overflows(const std::int32_t* values, std::int64_t from, std::size_t count, Workspace& workspace) {
+void SlidingSum::mark_overflows(const std::int32_t* values, std::int64_t from, std::size_t count,
+                                Workspace& workspace) {
     const auto width = static_cast<std::size_t>(size_);
     const std::size_t length = count + width;
     const std::size_t padded = length + overrun_bytes / sizeof(std::int64_t);
-    auto* totals = reinterpret_cast<std::int64_t*>(workspace.first.with_size(3 * padded * sizeof(std::int64_t)));
+    auto* totals =
+        reinterpret_cast<std::int64_t*>(workspace.first.with_size(3 * padded * sizeof(std::int64_t)));
     std::int64_t* lowest = totals + padded;
     std::int64_t* negated_highest = lowest + padded;
     const std::int64_t sign = newest_first_ ? -1 : 1;
@@ -107,11 +116,12 @@ void SlidingSum::mark_overflows(const std::int32_t* values, std::int64_t from, s
 void SlidingExtreme::compute(std::int64_t from, std::int64_t to, Workspace& workspace) {
     const auto width = static_cast<std::size_t>(size_);
     for_each_part(from, to, part_size(size_), [&](std::int64_t first, std::size_t count) {
-        window_loops(element.type).extreme(rows_of(inputs.front(), first, count, workspace), reducer_ == Reducer::max,
-                                           workspace.first.with_size((count + width) * element.width),
-                                           {width, series.values(first), count});
+        window_loops(element.type)
+            .extreme(rows_of(inputs.front(), first, count, workspace), reducer_ == Reducer::max,
+                     workspace.first.with_size((count + width) * element.width),
+                     {width, series.values(first), count});
     });
-    mark_empty_records(from, to, workspace.first);
+    mark_empty_records(from, to, workspace);
 }
 
 }  // namespace rabbet::stream::exec

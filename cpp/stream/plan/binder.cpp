@@ -23,7 +23,8 @@ struct Pending {
 void check_window(const rql::Term& term, const Pending& operand, const char* refusal) {
     if (refusal) throw CompileError(term.location, refusal);
     if (operand.holds_window) {
-        throw CompileError(term.location, "a record window cannot hold another: give the inner one its own SELECT");
+        throw CompileError(term.location,
+                           "a record window cannot hold another: give the inner one its own SELECT");
     }
     if (!operand.reads_field) throw CompileError(term.location, "a record window must read a field");
 }
@@ -118,18 +119,24 @@ Instruction Binder::operand(const rql::Term& term, const Context& context) {
         return Instruction{Operation::element, scope.elements()[place], static_cast<std::int64_t>(place)};
     };
     switch (term.kind) {
-        case Kind::field: return element(scope.field(term));
-        case Kind::stream_field: return element(scope.stream_field(term));
-        case Kind::indexed: return element(scope.indexed(term, evaluate(term.index, context.member, term.location)));
-        case Kind::each: return element(scope.each(term).offset + context.repetition);
+        case Kind::field:
+            return element(scope.field(term));
+        case Kind::stream_field:
+            return element(scope.stream_field(term));
+        case Kind::indexed:
+            return element(scope.indexed(term, evaluate(term.index, context.member, term.location)));
+        case Kind::each:
+            return element(scope.each(term).offset + context.repetition);
         case Kind::member_number: {
             const std::int64_t member = evaluate({{Operation::variable}}, context.member, term.location);
             plan_.constants.push_back({FieldType::integer, static_cast<double>(member)});
             return {Operation::constant, scalar(FieldType::integer), std::ssize(plan_.constants) - 1};
         }
-        default: break;
+        default:
+            break;
     }
-    const std::vector<Value>& values = term.operation == Operation::constant ? plan_.constants : plan_.variables;
+    const std::vector<Value>& values =
+        term.operation == Operation::constant ? plan_.constants : plan_.variables;
     return {term.operation, type_of(values[static_cast<std::size_t>(term.number)]), term.number};
 }
 

@@ -24,7 +24,7 @@ class Binder {
   private:
     struct Context {
         Scope& scope;
-        std::optional<std::int64_t> member{};
+        std::optional<std::int64_t> member;
         std::size_t repetition = 0;  // the value of `_`
         const char* window_refusal = nullptr;
     };

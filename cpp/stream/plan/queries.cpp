@@ -18,14 +18,22 @@ constexpr std::size_t longest_hidden_name = 200;
 std::string operator_word(const Transform& transform) {
     constexpr const char* reducers[] = {"MIN", "MAX", "AVG", "SUM"};
     switch (transform.kind) {
-        case StreamOperator::join: return "ADD";
-        case StreamOperator::interleave: return "HASH";
-        case StreamOperator::first_part: return "DEHASH_DIV";
-        case StreamOperator::second_part: return "DEHASH_MOD";
-        case StreamOperator::shift: return "TIMEMOVE";
-        case StreamOperator::resample: return "SUBTRACT";
-        case StreamOperator::window: return "AGSE";
-        default: return reducers[static_cast<std::size_t>(transform.reducer)];
+        case StreamOperator::join:
+            return "ADD";
+        case StreamOperator::interleave:
+            return "HASH";
+        case StreamOperator::first_part:
+            return "DEHASH_DIV";
+        case StreamOperator::second_part:
+            return "DEHASH_MOD";
+        case StreamOperator::shift:
+            return "TIMEMOVE";
+        case StreamOperator::resample:
+            return "SUBTRACT";
+        case StreamOperator::window:
+            return "AGSE";
+        default:
+            return reducers[static_cast<std::size_t>(transform.reducer)];
     }
 }
 
@@ -35,13 +43,17 @@ std::string arguments(const Transform& transform, const std::string& left, const
         std::to_string(transform.rate.numerator()) + "_" + std::to_string(transform.rate.denominator());
     switch (transform.kind) {
         case StreamOperator::first_part:
-        case StreamOperator::second_part: return left + "_" + rate;
-        case StreamOperator::shift: return step + "_" + left;
-        case StreamOperator::resample: return rate + "_" + left;
+        case StreamOperator::second_part:
+            return left + "_" + rate;
+        case StreamOperator::shift:
+            return step + "_" + left;
+        case StreamOperator::resample:
+            return rate + "_" + left;
         case StreamOperator::window:
-            return step + (transform.length < 0 ? "_N" : "_") + std::to_string(std::abs(transform.length)) + "_" +
-                   left;
-        default: return right.empty() ? left : left + "_" + right;
+            return step + (transform.length < 0 ? "_N" : "_") + std::to_string(std::abs(transform.length)) +
+                   "_" + left;
+        default:
+            return right.empty() ? left : left + "_" + right;
     }
 }
 
@@ -59,13 +71,15 @@ std::string member_name(const std::string& family, std::int64_t member) {
 }
 
 bool holds_member_number(const rql::Index& index) {
-    return std::ranges::any_of(index, [](rql::IndexTerm term) { return term.operation == Operation::variable; });
+    return std::ranges::any_of(index,
+                               [](rql::IndexTerm term) { return term.operation == Operation::variable; });
 }
 
 void check_generator(const rql::Select& select) {
     const Declaration& declaration = select.declaration;
     if (!declaration.storage.file.empty()) {
-        throw CompileError(declaration.location, "a generator cannot have FILE: its streams would share the file");
+        throw CompileError(declaration.location,
+                           "a generator cannot have FILE: its streams would share the file");
     }
     for (const rql::StreamTerm& term : select.from) {
         if (holds_member_number(term.member)) return;
@@ -130,7 +144,8 @@ class DependencyWalk {
     };
 
     void define(std::string_view name, Location where, std::optional<std::size_t> query) {
-        if (!defined_.emplace(name, query).second) throw CompileError(where, "two streams are named " + quoted(name));
+        if (!defined_.emplace(name, query).second)
+            throw CompileError(where, "two streams are named " + quoted(name));
     }
 
     void enter(std::size_t query) {
@@ -153,8 +168,8 @@ class DependencyWalk {
         const std::optional<std::size_t> producer = find(name, term.location);
         if (!producer || states_[*producer] == State::done) return;
         if (states_[*producer] == State::on_path) {
-            throw CompileError(term.location, quoted(query.name) + " depends on itself through " + quoted(name) +
-                                                  "; feed a result back with a VAR");
+            throw CompileError(term.location, quoted(query.name) + " depends on itself through " +
+                                                  quoted(name) + "; feed a result back with a VAR");
         }
         enter(*producer);
     }
@@ -191,8 +206,9 @@ std::vector<Query> expand_generators(const rql::Script& script) {
         }
         check_operation_count(terms, declaration.location);
         for (std::int64_t member = 0; member < members; ++member) {
-            Query query = select.family_size > 0 ? Query{&select, member_name(declaration.name, member), member}
-                                                 : Query{&select, declaration.name};
+            Query query = select.family_size > 0
+                              ? Query{&select, member_name(declaration.name, member), member}
+                              : Query{&select, declaration.name};
             query.term_names = name_terms(query);
             queries.push_back(std::move(query));
         }
@@ -215,8 +231,10 @@ std::int64_t evaluate(const rql::Index& index, std::optional<std::int64_t> membe
         } else {
             const std::int64_t right = term.operation == Operation::subtract ? -stack.back() : stack.back();
             stack.pop_back();
-            stack.back() = term.operation == Operation::multiply ? stack.back() * right : stack.back() + right;
-            if (std::abs(stack.back()) > INT32_MAX) throw CompileError(where, "this index does not fit INTEGER");
+            stack.back() =
+                term.operation == Operation::multiply ? stack.back() * right : stack.back() + right;
+            if (std::abs(stack.back()) > INT32_MAX)
+                throw CompileError(where, "this index does not fit INTEGER");
         }
     }
     return stack.back();

@@ -14,9 +14,9 @@ namespace rabbet::stream {
 struct Query {
     const rql::Select* select = nullptr;
     std::string name;
-    std::optional<std::int64_t> member{};
+    std::optional<std::int64_t> member;
     // For each term of FROM, the name of the stream that it stands for, a hidden one included.
-    std::vector<std::string> term_names{};
+    std::vector<std::string> term_names;
 };
 
 // These throw CompileError.

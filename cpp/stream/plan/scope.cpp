@@ -35,10 +35,12 @@ Scope::Scope(const Stream& stream, std::span<const Stream> streams, bool is_inte
         const Share share = pending.back();
         pending.pop_back();
         const std::string& name = share.stream->declaration.name;
-        const bool is_new = share.interleaved ? interleaved_.insert(name).second : shares_.emplace(name, share).second;
+        const bool is_new =
+            share.interleaved ? interleaved_.insert(name).second : shares_.emplace(name, share).second;
         if (!is_new || !(share.stream->hidden || share.stream == &stream)) continue;
         std::vector<Share> operands = operand_shares(share, streams);
-        if (!operands.front().stream->hidden && operands.back().stream->hidden) std::ranges::reverse(operands);
+        if (!operands.front().stream->hidden && operands.back().stream->hidden)
+            std::ranges::reverse(operands);
         pending.insert(pending.end(), operands.rbegin(), operands.rend());
     }
 }
@@ -72,8 +74,8 @@ std::vector<Scope::Share> Scope::operand_shares(const Share& parent, std::span<c
 std::size_t Scope::field(const rql::Term& term) {
     const Named named = bare_field(term);
     if (named.range.width > 1) {
-        throw CompileError(term.location, quoted(term.name) + " is an array: name an element, such as " +
-                                              term.name + "[0]");
+        throw CompileError(term.location,
+                           quoted(term.name) + " is an array: name an element, such as " + term.name + "[0]");
     }
     return place(named, 0, term);
 }
@@ -84,7 +86,8 @@ std::size_t Scope::stream_field(const rql::Term& term) {
     if (!named) {
         rql::Suggestion suggestion(term.field);
         suggest_fields(suggestion, *share.stream);
-        throw CompileError(term.location, quoted(term.name) + " has no field " + quoted(term.field) + suggestion.text());
+        throw CompileError(term.location,
+                           quoted(term.name) + " has no field " + quoted(term.field) + suggestion.text());
     }
     if (named->range.width > 1) {
         throw CompileError(term.location, quoted(term.field) + " is an array: name an element, such as " +
@@ -114,8 +117,9 @@ Scope::Range Scope::each(const rql::Term& term) {
     }
     const Share& share = share_of(term.name, term.location);
     if (share.mixed) {
-        throw CompileError(term.location, term.name + "[_] needs a block of elements, but a window or reducer mixes " +
-                                              quoted(term.name) + " with another stream");
+        throw CompileError(term.location,
+                           term.name + "[_] needs a block of elements, but a window or reducer mixes " +
+                               quoted(term.name) + " with another stream");
     }
     return share.range;
 }
@@ -125,8 +129,9 @@ void Scope::require_stream(const std::string& name, Location where) const { shar
 const Scope::Share& Scope::share_of(const std::string& name, Location where) const {
     if (const auto found = shares_.find(name); found != shares_.end()) return found->second;
     if (interleaved_.contains(name)) {
-        throw CompileError(where, quoted(name) + " is an operand of '#', whose records alternate: write * or "
-                                                 "index the query's own name");
+        throw CompileError(where, quoted(name) +
+                                      " is an operand of '#', whose records alternate: write * or "
+                                      "index the query's own name");
     }
     rql::Suggestion suggestion(name);
     for (const auto& [known, share] : shares_) suggestion.consider(known);
@@ -149,7 +154,8 @@ std::optional<Scope::Named> Scope::find_field(const Share& share, std::string_vi
 
 Scope::Named Scope::bare_field(const rql::Term& term) {
     if (rql::is_keyword(term.name)) {
-        throw CompileError(term.location, quoted(term.name) + " is a reducer, not a field: read its result by index");
+        throw CompileError(term.location,
+                           quoted(term.name) + " is a reducer, not a field: read its result by index");
     }
     if (is_interleaving_) {
         throw CompileError(term.location, "the records of '#' alternate, so " + quoted(term.name) +
@@ -166,13 +172,15 @@ Scope::Named Scope::bare_field(const rql::Term& term) {
         if (share.stream->hidden || !find_field(share, term.name)) continue;
         advice = "; did you mean " + quoted(std::string(name) + "." + term.name) + "?";
     }
-    throw CompileError(term.location, "there is no field " + quoted(term.name) + " in " + record_name_ + advice);
+    throw CompileError(term.location,
+                       "there is no field " + quoted(term.name) + " in " + record_name_ + advice);
 }
 
 // Of name[...]. A name that is neither counts as a stream's, for the message.
 bool Scope::names_stream(const rql::Term& term) {
     if (shares_.contains(term.name)) return true;
-    return std::ranges::none_of(operands_, [&](const Share& share) { return find_field(share, term.name).has_value(); });
+    return std::ranges::none_of(operands_,
+                                [&](const Share& share) { return find_field(share, term.name).has_value(); });
 }
 
 std::size_t Scope::place(const Named& field, std::size_t index, const rql::Term& term) {

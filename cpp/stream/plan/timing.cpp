@@ -25,8 +25,10 @@ Fraction interval_of(const Stream& stream, const Stream& left, const Stream& rig
                            text(left.interval) + ", but it is " + text(transform.rate));
     };
     switch (transform.kind) {
-        case StreamOperator::join: return std::min(left.interval, right.interval);
-        case StreamOperator::interleave: return 1 / (1 / left.interval + 1 / right.interval);
+        case StreamOperator::join:
+            return std::min(left.interval, right.interval);
+        case StreamOperator::interleave:
+            return 1 / (1 / left.interval + 1 / right.interval);
         case StreamOperator::first_part:
         case StreamOperator::second_part:
             if (transform.rate <= left.interval) refuse_rate("the interval after '&' or '%' must be above");
@@ -36,7 +38,8 @@ Fraction interval_of(const Stream& stream, const Stream& left, const Stream& rig
             return transform.rate;
         case StreamOperator::window:
             return left.interval * Fraction(transform.step, Wide{element_count(left.declaration.fields)});
-        default: return left.interval;
+        default:
+            return left.interval;
     }
 }
 
@@ -48,17 +51,25 @@ Reach reach_of(const Stream& stream, const Stream& operand, std::int64_t lookbac
         case StreamOperator::window:
             map = {transform.step, 0, static_cast<std::int64_t>(element_count(operand.declaration.fields))};
             return {{map.scale, 1 - std::abs(transform.length), map.divisor}, map};
-        case StreamOperator::shift: map.shift = -transform.step; break;
-        case StreamOperator::resample: map.phase = map.divisor - 1; break;
-        case StreamOperator::first_part: map.phase = map.scale - 1; break;
-        default: break;
+        case StreamOperator::shift:
+            map.shift = -transform.step;
+            break;
+        case StreamOperator::resample:
+            map.phase = map.divisor - 1;
+            break;
+        case StreamOperator::first_part:
+            map.phase = map.scale - 1;
+            break;
+        default:
+            break;
     }
     return {map.shifted(-lookback), map};
 }
 
 void require_int32(const Stream& stream, const std::string& what, Wide value) {
     if (value <= INT32_MAX) return;
-    refuse(stream, "the " + what + " of " + rql::quoted(stream.declaration.name) + " does not fit in 32 bits");
+    refuse(stream,
+           "the " + what + " of " + rql::quoted(stream.declaration.name) + " does not fit in 32 bits");
 }
 
 }  // namespace

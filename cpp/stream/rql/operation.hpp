@@ -61,15 +61,15 @@ constexpr int operand_count(Operation operation) {
 
 // On streams.
 enum class StreamOperator : std::uint8_t {
-    copy,          // A
-    join,          // A+B
-    interleave,    // A#B
-    first_part,    // A&r
-    second_part,   // A%r
-    shift,         // A>k
-    resample,      // A-r
-    window,        // A@(k,L)
-    reduce,        // MIN(A) and the like
+    copy,         // A
+    join,         // A+B
+    interleave,   // A#B
+    first_part,   // A&r
+    second_part,  // A%r
+    shift,        // A>k
+    resample,     // A-r
+    window,       // A@(k,L)
+    reduce,       // MIN(A) and the like
 };
 
 }  // namespace rabbet::stream

@@ -14,8 +14,9 @@ namespace {
 constexpr std::string_view statements[] = {"DECLARE", "SELECT",   "RULE",     "LET",    "VAR",
                                            "STORAGE", "SUBSTRAT", "ROTATION", "DEFAULT"};
 constexpr std::pair<std::string_view, StorageKind> storage_kinds[] = {
-    {"DEFAULT", StorageKind::standard},      {"DIRECT", StorageKind::direct},   {"POSIX", StorageKind::posix},
-    {"POSIXSHD", StorageKind::posix_shadow}, {"GENERIC", StorageKind::generic}, {"MEMORY", StorageKind::memory}};
+    {"DEFAULT", StorageKind::standard}, {"DIRECT", StorageKind::direct},
+    {"POSIX", StorageKind::posix},      {"POSIXSHD", StorageKind::posix_shadow},
+    {"GENERIC", StorageKind::generic},  {"MEMORY", StorageKind::memory}};
 constexpr std::string_view storage_kind_list = "DEFAULT, DIRECT, POSIX, POSIXSHD, GENERIC or MEMORY";
 constexpr std::int64_t max_timeout = 86400;
 
@@ -77,8 +78,9 @@ void parse_source_options(Reader& reader, SourceOptions& source, bool is_device)
     const Location where = reader.location();
     if (reader.accept("TIMEOUT")) {
         if (!is_device) throw RQLSyntaxError(where, "TIMEOUT applies only to a DEVICE");
-        const Literal seconds = reader.peek().kind == TokenKind::parameter ? reader.number("a timeout").literal
-                                                                           : reader.literal("a timeout");
+        const Literal seconds = reader.peek().kind == TokenKind::parameter
+                                    ? reader.number("a timeout").literal
+                                    : reader.literal("a timeout");
         if (seconds.negative || convert(seconds, FieldType::float64, where).number > max_timeout) {
             throw RQLSyntaxError(where, "a timeout must be from 0 to " + std::to_string(max_timeout));
         }
@@ -94,7 +96,8 @@ void parse_source_options(Reader& reader, SourceOptions& source, bool is_device)
     if (is_device && (source.disposable || source.hold)) {
         throw RQLSyntaxError(where, "DISPOSABLE and HOLD do not apply to a DEVICE");
     }
-    if (source.repeat && source.oneshot) throw RQLSyntaxError(where, "a source cannot be both REPEAT and ONESHOT");
+    if (source.repeat && source.oneshot)
+        throw RQLSyntaxError(where, "a source cannot be both REPEAT and ONESHOT");
 }
 
 StorageKind parse_storage_kind(Reader& reader) {
@@ -174,8 +177,8 @@ class Parser {
         if (is_guessed) {
             is_text = !std::ranges::search(options.path, std::string_view(".txt"), {}, lower_case).empty();
             is_device = !is_text && options.path.starts_with("/dev/");
-            script_.warnings.push_back("line " + std::to_string(where.line) + ": DECLARE " + declaration.name +
-                                       " uses FILE, which is deprecated; write " +
+            script_.warnings.push_back("line " + std::to_string(where.line) + ": DECLARE " +
+                                       declaration.name + " uses FILE, which is deprecated; write " +
                                        (is_text ? "TEXTFILE" : "BINFILE"));
         }
         options.kind = is_text ? SourceKind::text_file : SourceKind::binary_file;
@@ -224,11 +227,13 @@ class Parser {
         options.kind = storage_kind(reader);
         const bool in_memory = options.kind == StorageKind::memory;
         if (in_memory && has_segments) {
-            throw RQLSyntaxError(where, "a stream in memory has no segments: write RETENTION with one number");
+            throw RQLSyntaxError(where,
+                                 "a stream in memory has no segments: write RETENTION with one number");
         }
         if (!in_memory && options.capacity > 0 && !has_segments) {
-            throw RQLSyntaxError(where, "on disk RETENTION needs a capacity and a number of segments; "
-                                        "for a ring in memory add VOLATILE");
+            throw RQLSyntaxError(where,
+                                 "on disk RETENTION needs a capacity and a number of segments; "
+                                 "for a ring in memory add VOLATILE");
         }
         const bool has_retention =
             in_memory || options.kind == StorageKind::standard || options.kind == StorageKind::direct;
@@ -255,7 +260,8 @@ class Parser {
         reader.expect("ON");
         statement.select = rule_target(parse_name(reader, "a stream name"));
         if (!rule_names_.emplace(statement.select, statement.name).second) {
-            throw RQLSyntaxError(statement.location, "its stream already has a rule " + quoted(statement.name));
+            throw RQLSyntaxError(statement.location,
+                                 "its stream already has a rule " + quoted(statement.name));
         }
         reader.expect("WHEN");
         statement.condition = parse_condition(reader, script_.constants);
@@ -277,8 +283,9 @@ class Parser {
     }
 
     void assignment(Reader& reader, Rule& statement) {
-        const std::optional<std::size_t> variable =
-            reader.peek().kind == TokenKind::parameter ? reader.parameter(reader.peek()).variable : std::nullopt;
+        const std::optional<std::size_t> variable = reader.peek().kind == TokenKind::parameter
+                                                        ? reader.parameter(reader.peek()).variable
+                                                        : std::nullopt;
         if (!variable) reader.fail_expecting("a VAR, as ?name");
         statement.variable = *variable;
         reader.take();
@@ -288,7 +295,8 @@ class Parser {
             return;
         }
         const Location where = reader.location();
-        statement.value = {{.location = where, .number = static_cast<std::int64_t>(script_.constants.size())}};
+        statement.value = {
+            {.location = where, .number = static_cast<std::int64_t>(script_.constants.size())}};
         const FieldType type = script_.variables[*variable].initial.type;
         script_.constants.push_back(convert(reader.number("a number").literal, type, where));
     }
@@ -342,7 +350,8 @@ class Parser {
     }
 
     void default_volatile(Location where) {
-        if (default_storage_ == StorageKind::memory || !script_.declares.empty() || !script_.selects.empty()) {
+        if (default_storage_ == StorageKind::memory || !script_.declares.empty() ||
+            !script_.selects.empty()) {
             throw RQLSyntaxError(where, "DEFAULT VOLATILE may appear once, before every DECLARE and SELECT");
         }
         default_storage_ = StorageKind::memory;

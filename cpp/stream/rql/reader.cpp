@@ -11,11 +11,16 @@ namespace {
 
 std::string describe(const Token& token) {
     switch (token.kind) {
-        case TokenKind::end: return "the end of the statement";
-        case TokenKind::keyword: return "the keyword " + quoted(token.text);
-        case TokenKind::string: return "the string " + quoted(token.text);
-        case TokenKind::parameter: return quoted("?" + std::string(token.text));
-        default: return quoted(token.text);
+        case TokenKind::end:
+            return "the end of the statement";
+        case TokenKind::keyword:
+            return "the keyword " + quoted(token.text);
+        case TokenKind::string:
+            return "the string " + quoted(token.text);
+        case TokenKind::parameter:
+            return quoted("?" + std::string(token.text));
+        default:
+            return quoted(token.text);
     }
 }
 
@@ -33,7 +38,9 @@ Value convert(const Literal& literal, FieldType type, Location where) {
 Reader::Reader(std::vector<Token> tokens, const Parameters& parameters)
     : tokens_(std::move(tokens)), parameters_(parameters) {}
 
-const Token& Reader::peek(std::size_t ahead) const { return tokens_[std::min(next_ + ahead, tokens_.size() - 1)]; }
+const Token& Reader::peek(std::size_t ahead) const {
+    return tokens_[std::min(next_ + ahead, tokens_.size() - 1)];
+}
 
 const Token& Reader::take() {
     const Token& token = peek();
@@ -72,15 +79,16 @@ std::string Reader::expect(TokenKind kind, std::string_view what) {
 }
 
 void Reader::fail_expecting(std::string_view what, std::string_view advice) const {
-    throw RQLSyntaxError(location(),
-                         "expected " + std::string(what) + ", found " + describe(peek()) + std::string(advice));
+    throw RQLSyntaxError(
+        location(), "expected " + std::string(what) + ", found " + describe(peek()) + std::string(advice));
 }
 
 const Parameter& Reader::parameter(const Token& token) const {
     if (const auto found = parameters_.find(token.text); found != parameters_.end()) return found->second;
     Suggestion suggestion(token.text);
     for (const auto& [name, parameter] : parameters_) suggestion.consider(name);
-    throw RQLSyntaxError(token.location, describe(token) + " has no LET or VAR before it" + suggestion.text());
+    throw RQLSyntaxError(token.location,
+                         describe(token) + " has no LET or VAR before it" + suggestion.text());
 }
 
 bool Reader::at_number() const {
@@ -151,8 +159,8 @@ Fraction Reader::rate() {
 
 Reader::Nesting::Nesting(Reader& reader) : reader_(reader) {
     if (reader.depth_ == max_nesting) {
-        throw RQLSyntaxError(reader.location(),
-                             "an expression may nest at most " + std::to_string(max_nesting) + " levels deep");
+        throw RQLSyntaxError(reader.location(), "an expression may nest at most " +
+                                                    std::to_string(max_nesting) + " levels deep");
     }
     ++reader.depth_;
 }

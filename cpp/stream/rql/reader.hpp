@@ -17,8 +17,8 @@ namespace rabbet::stream::rql {
 // A LET or a VAR.
 struct Parameter {
     Literal literal;
-    std::optional<FieldType> type{};        // if the statement names one
-    std::optional<std::size_t> variable{};  // a VAR's place in the Script
+    std::optional<FieldType> type;        // if the statement names one
+    std::optional<std::size_t> variable;  // a VAR's place in the Script
 };
 using Parameters = std::map<std::string, Parameter, std::less<>>;
 

@@ -11,7 +11,9 @@ constexpr std::size_t longest_compared = 64;
 // The insertions, deletions, replacements and swaps of neighbours that lead from `a` to `b`, case aside.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
     std::array<std::array<std::size_t, longest_compared + 1>, 3> rows{};
-    const auto same = [&](std::size_t i, std::size_t j) { return lower_case(a[i - 1]) == lower_case(b[j - 1]); };
+    const auto same = [&](std::size_t i, std::size_t j) {
+        return lower_case(a[i - 1]) == lower_case(b[j - 1]);
+    };
     const auto distance = [&rows](std::size_t i, std::size_t j) -> std::size_t& { return rows[i % 3][j]; };
     for (std::size_t j = 0; j <= b.size(); ++j) distance(0, j) = j;
     for (std::size_t i = 1; i <= a.size(); ++i) {

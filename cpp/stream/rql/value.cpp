@@ -86,7 +86,8 @@ std::optional<Value> Literal::as(FieldType type) const {
                                               : std::in_range<std::int32_t>(numerator);
     if (!fits || exact->denominator() > (type == FieldType::rational ? INT32_MAX : 1)) return {};
     if (type != FieldType::rational) return Value{type, static_cast<double>(numerator)};
-    return Value{type, 0, {static_cast<std::int32_t>(numerator), static_cast<std::int32_t>(exact->denominator())}};
+    return Value{
+        type, 0, {static_cast<std::int32_t>(numerator), static_cast<std::int32_t>(exact->denominator())}};
 }
 
 std::string Literal::text() const {

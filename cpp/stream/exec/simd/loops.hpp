@@ -12,7 +12,7 @@ namespace rabbet::stream::exec {
 
 // The most rows that one call of a Loop takes.
 inline constexpr std::size_t tile_rows = 1024;
-// The window loops may read and write this many bytes past the end of any array.
+// The window and text loops may read and write this many bytes past the end of any array.
 inline constexpr std::size_t overrun_bytes = 256;
 
 // A NULL row holds zero.
@@ -49,7 +49,8 @@ struct ScalarLoops {
     ArithmeticLoops integer, rational, float32, float64;
     Loop fraction;  // the RATIONAL of two INTEGERs
     Loop byte_to_integer, integer_to_float, integer_to_double, uint_to_double, rational_to_float,
-        rational_to_double, float_to_double, double_to_byte, double_to_integer, double_to_uint, double_to_float;
+        rational_to_double, float_to_double, double_to_byte, double_to_integer, double_to_uint,
+        double_to_float;
     Loop floor, ceil, round, trunc, sqrt;     // of DOUBLE
     Loop equal, not_equal, less, less_equal;  // of DOUBLE, giving INTEGER
     Loop is_null, logical_and, logical_or;    // these look at their arguments' NULLs
