@@ -181,7 +181,7 @@ def test_avx2_alone(script):
         assert f(xs, True).tolist() == [f(x, True) for x in xs]
         print(f.explain())
     """
-    assert "vectorized, 4 rows at a time" in script(
+    assert "vectorized, 16 rows at a time" in script(
         source, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES=features
     )
     assert "scalar math: atan2, exp, sin" in script(source, NUMBA_CPU_NAME="generic")

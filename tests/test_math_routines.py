@@ -1,4 +1,4 @@
-"""The guarantees of docs/math.md, checked on the scalar entry points of each vector width."""
+"""The guarantees of docs/math.md, checked on the entry points of each vector width."""
 
 import ctypes
 import itertools
@@ -8,9 +8,10 @@ import sys
 from fractions import Fraction
 from math import e, inf, nan, pi
 
+import numpy as np
 import pytest
 
-from rabbet._core import math_routines
+from rabbet._core import MATH_BUNDLE_REGISTERS, math_routines
 
 ODD = ["sin", "tan", "asin", "atan", "sinh", "tanh", "asinh", "atanh", "cbrt", "erf"]
 EVEN = ["cos", "cosh"]
@@ -78,9 +79,27 @@ def test_every_function_is_listed(lanes):
     assert {name: arity for name, arity, *_ in table} == {
         name: 1 + (name in BINARY) for name in [*NAMES, "gamma", "lgamma"]
     }
-    for _, _, exact, single, vector in table:
-        assert bool(vector) == (single != exact)
+    for _, _, exact, single, vector, bundle in table:
+        assert bool(vector) == bool(bundle) == (single != exact)
         assert lanes > 1 or not vector
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_lane_of_a_bundle_has_the_bits_of_a_single_call(name, lanes):
+    single = load_vectorized(name, lanes)
+    [(arity, address)] = [(row[1], row[5]) for row in math_routines(lanes) if row[0] == name]
+    bundle = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * (1 + arity))(address)
+    width = lanes * MATH_BUNDLE_REGISTERS
+    room = np.empty((1 + arity) * width + lanes)
+    start = -room.ctypes.data // 8 % lanes  # aligned as a vector
+    slots = room[start : start + (1 + arity) * width].reshape(-1, width)
+    ordered = arguments(name)  # whole bundles of everyday numbers come first
+    for rows in (ordered, random.Random(2).sample(ordered, len(ordered))):
+        for first in range(0, len(rows), width):
+            batch = (rows[first : first + width] * width)[:width]
+            slots[1:] = np.transpose(batch)
+            bundle(*(slot.ctypes.data for slot in slots))
+            assert [x.hex() for x in slots[0].tolist()] == [single(*args).hex() for args in batch]
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -85,7 +85,7 @@ def implementations(name: str) -> dict[str, Callable[..., float]]:
     """The function at each width that this machine has. `single` has the bits of the vector routine."""
     found: dict[str, Callable[..., float]] = {}
     for label, lanes in WIDTHS.items():
-        [(_, arity, _, single, vector)] = [row for row in math_routines(lanes) if row[0] == name]
+        [(_, arity, _, single, vector, _)] = [row for row in math_routines(lanes) if row[0] == name]
         if vector or lanes == 1:
             found[label] = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_double] * arity)(single)
     return found

@@ -2,16 +2,27 @@ add_library(rabbet_math STATIC routines.cpp hypot.cpp gamma.cpp)
 target_link_libraries(rabbet_math PRIVATE ${CMAKE_DL_LIBS})
 set(math_targets rabbet_math)
 
-# variants.cpp is compiled once for each instruction set; routines.cpp chooses at run time.
+# variants.cpp is compiled once for each instruction set and bundle size; routines.cpp chooses at run time.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   set(math_flags_4 -mavx2 -mfma)
   set(math_flags_8 -mavx512f -mavx512dq -mfma)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+    # Spreads a bundle's independent instructions out before registers are assigned.
+    list(APPEND math_flags_4 -fschedule-insns -fsched-pressure)
+    list(APPEND math_flags_8 -fschedule-insns -fsched-pressure)
+    # A bundle that is copied 16 bytes at a time stalls the wider loads that follow.
+    list(APPEND math_flags_4 -mmove-max=256 -mstore-max=256)
+  endif()
   foreach(lanes 4 8)
-    add_library(rabbet_math_${lanes} OBJECT variants.cpp)
-    target_compile_definitions(rabbet_math_${lanes} PRIVATE RABBET_LANES=${lanes})
-    target_compile_options(rabbet_math_${lanes} PRIVATE ${math_flags_${lanes}} -fno-stack-protector)
-    target_sources(rabbet_math PRIVATE $<TARGET_OBJECTS:rabbet_math_${lanes}>)
-    list(APPEND math_targets rabbet_math_${lanes})
+    foreach(registers 1 4)  # the second is bundle_registers of routines.hpp
+      set(target rabbet_math_${lanes}x${registers})
+      add_library(${target} OBJECT variants.cpp)
+      target_compile_definitions(${target} PRIVATE RABBET_LANES=${lanes} RABBET_REGISTERS=${registers}
+                                                   RABBET_ISA=vectors_${lanes}x${registers})
+      target_compile_options(${target} PRIVATE ${math_flags_${lanes}} -fno-stack-protector)
+      target_sources(rabbet_math PRIVATE $<TARGET_OBJECTS:${target}>)
+      list(APPEND math_targets ${target})
+    endforeach()
   endforeach()
   target_compile_definitions(rabbet_math PRIVATE RABBET_VECTOR_MATH)
 endif()

@@ -40,7 +40,8 @@ inline void* libmvec_address = nullptr;
 
 template <class F, class... Args>
 Doubles libmvec(Args... args) {
-    return reinterpret_cast<Doubles (*)(Args...)>(libmvec_address<F>)(args...);
+    using Function = native::Doubles (*)(decltype(part<0>(args))...);
+    return each(reinterpret_cast<Function>(libmvec_address<F>), args...);
 }
 
 // The results that people count on are round: whole numbers, 1/2, or pi times a power of two. They
@@ -64,44 +65,53 @@ inline Draft doubting_near_misses(Doubles y, double anchor) {
 
 template <class F, class... Args>
 [[gnu::noinline]] Doubles recompute(unsigned lanes, Doubles value, Args... args) {
-    // Writing one lane to memory and loading them all would stall, so each result is blended in.
-    Doubles index{};
-    for (int lane = 0; lane < RABBET_LANES; ++lane) index[lane] = lane;
     for (; lanes != 0; lanes &= lanes - 1) {
-        const int lane = __builtin_ctz(lanes);
-        value = select(equal(index, lane), splat(F::exact(args[lane]...)), value);
+        const int index = __builtin_ctz(lanes);
+        set_lane(value, index, F::exact(lane(args, index)...));
     }
     return value;
 }
 
-// `Wanted` is the set of lanes whose result the caller reads.
-template <class F, unsigned Wanted, class... Args>
+// The lanes whose result the caller reads. With `first`, all lanes hold the same arguments.
+enum class Wanted : std::uint8_t { first, every };
+
+template <class F, Wanted Lanes, class... Args>
 Doubles resolve(const Draft& draft, Args... args) {
-    const unsigned doubt = lane_set(draft.doubt) & Wanted;
-    if (doubt != 0) [[unlikely]]
-        return recompute<F>(doubt, draft.value, args...);
+    if (any(draft.doubt)) [[unlikely]]
+        return recompute<F>(Lanes == Wanted::first ? 1 : lane_set(draft.doubt), draft.value, args...);
     return draft.value;
 }
 
 // libmvec gives each unusual lane to scalar libm, slowly, so it sees a harmless `F::filler` there.
-template <class F, unsigned Wanted, class... Args>
+template <class F, Wanted Lanes, class... Args>
 [[gnu::noinline, gnu::flatten]] Doubles evaluate_unusual(Args... args) {
     const Mask usual = F::usual(args...);
     Draft draft = F::edge(args...);
     if (any(usual)) draft.take(usual, F::draft(select(usual, args, splat(F::filler))...));
-    return resolve<F, Wanted>(draft, args...);
+    return resolve<F, Lanes>(draft, args...);
 }
 
-template <class F, unsigned Wanted, class... Args>
-[[gnu::flatten]] Doubles evaluate(Args... args) {
+template <class F, Wanted Lanes, class... Args>
+Doubles evaluate(Args... args) {
     if (!all(F::usual(args...))) [[unlikely]]
-        return evaluate_unusual<F, Wanted>(args...);
-    return resolve<F, Wanted>(F::draft(args...), args...);
+        return evaluate_unusual<F, Lanes>(args...);
+    return resolve<F, Lanes>(F::draft(args...), args...);
+}
+
+// The entry points of routines.hpp. The first two are for a build with one register in a bundle.
+template <class F, class... Args>
+[[gnu::flatten]] double evaluate_single(Args... args) {
+    return lane(evaluate<F, Wanted::first>(splat(args)...), 0);
 }
 
 template <class F, class... Args>
-[[gnu::flatten]] double evaluate_single(Args... args) {
-    return evaluate<F, 1>(splat(args)...)[0];
+[[gnu::flatten]] native::Doubles evaluate_vector(Args... args) {
+    return part<0>(evaluate<F, Wanted::every>(Doubles{args}...));
+}
+
+template <class F, class... Args>
+[[gnu::flatten]] void evaluate_bundle(Doubles* result, const Args*... args) {
+    *result = evaluate<F, Wanted::every>(*args...);
 }
 
 }  // namespace rabbet::math::RABBET_ISA

@@ -75,7 +75,8 @@ inline Wide wide_log(Doubles x) {
     const Wide s{.high = quotient, .low = fma(-quotient, f, f - (quotient + quotient)) * inverse};
     const Wide z = s * s;
     Wide factor = ordered_sum(splat(2.0 / 3), z.high * log_tail(z.high));
-    factor.low += fma(z.low, splat(2.0 / 5), splat(0x1.5555555555555p-55));  // the last is what 2.0 / 3 lacks
+    // The last term is what 2.0 / 3 lacks.
+    factor.low = factor.low + fma(z.low, splat(2.0 / 5), splat(0x1.5555555555555p-55));
     const Wide series = s * z * factor;
     const Wide fraction = ordered_sum(s.high + s.high, series.high);
     const Wide total = ordered_sum(n * ln2_high, fraction.high);

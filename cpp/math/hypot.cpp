@@ -13,11 +13,7 @@ double rounded_hypot(double x, double y) {
     const double small = std::min(std::abs(x), std::abs(y));
     if (small == 0) return big;
 
-    const auto scaled_norm = [=](double scale) {
-        return corrected_norm(
-            big * scale, small * scale, [](double a, double b, double c) { return std::fma(a, b, c); },
-            [](double a) { return std::sqrt(a); });
-    };
+    const auto scaled_norm = [=](double scale) { return corrected_norm(big * scale, small * scale); };
     if (big > hypot_unscaled_max) return scaled_norm(0x1p-700) * 0x1p+700;
     if (big < hypot_unscaled_min) return scaled_norm(0x1p+700) * 0x1p-700;
     return scaled_norm(1);

@@ -1,6 +1,8 @@
 // hypot as CPython computes it: rounded once, which libm's is not.
 #pragma once
 
+#include <cmath>
+
 namespace rabbet::math {
 
 double rounded_hypot(double x, double y);
@@ -13,7 +15,8 @@ inline constexpr double hypot_unscaled_max = 0x1p+400;
 // the exact residual leaves an error far below the final rounding. Static, because it is compiled for
 // several instruction sets.
 template <class T>
-static T corrected_norm(T big, T small, auto fma, auto sqrt) {
+static T corrected_norm(T big, T small) {
+    using std::fma, std::sqrt;  // for a double; a vector finds its own
     const T root = sqrt(fma(big, big, small * small));
     const T root_squared = root * root;
     const T big_squared = big * big;

@@ -1,97 +1,119 @@
-// Vectors of RABBET_LANES doubles: the only code that differs between AVX-512 and AVX2.
+// The vectors that the math is written in: bundles of RABBET_REGISTERS registers.
 //
-// The linker keeps one copy of an inline function, and could hand a copy with AVX instructions to
-// baseline code. So whatever includes this file lives in a namespace named for its width, and calls no
-// inline function from outside it, the standard library's included.
+// A routine is one long chain of dependent instructions, which leaves most of the CPU idle. Each operation
+// here acts on every register of a bundle in turn, so that several such chains advance side by side.
 #pragma once
 
-#include <immintrin.h>
-
 #include <cstdint>
+#include <utility>
 
-#if RABBET_LANES == 8
-#define RABBET_ISA avx512
-#else
-#define RABBET_ISA avx2
-#endif
+#include "math/native.hpp"
 
 namespace rabbet::math::RABBET_ISA {
 
-inline constexpr unsigned every_lane = (1U << RABBET_LANES) - 1;
+template <class Register>
+struct Bundle {
+    Register parts[RABBET_REGISTERS];
+};
 
-using Doubles [[gnu::vector_size(8 * RABBET_LANES)]] = double;
-using Words [[gnu::vector_size(8 * RABBET_LANES)]] = std::uint64_t;
+using Doubles = Bundle<native::Doubles>;
+using Words = Bundle<native::Words>;
+using Mask = Bundle<native::Mask>;
+
+template <class T>
+concept Bundled = requires(T x) { x.parts; };
+
+// A scalar stands for itself in every lane.
+template <int Index>
+auto part(const auto& x) {
+    if constexpr (Bundled<decltype(x)>) {
+        return x.parts[Index];
+    } else {
+        return x;
+    }
+}
+
+// The bundle of `operation`'s results for each register of the operands.
+auto each(auto operation, const auto&... operands) {
+    const auto at = [&]<int Index> { return operation(part<Index>(operands)...); };
+    return [&]<int... Index>(std::integer_sequence<int, Index...>) {
+        return Bundle<decltype(at.template operator()<0>())> { {at.template operator()<Index>()...} };
+    }(std::make_integer_sequence<int, RABBET_REGISTERS>());
+}
+
+#define RABBET_LANEWISE(op)                                       \
+    template <class A, class B>                                   \
+        requires Bundled<A> || Bundled<B>                         \
+    auto operator op(const A& a, const B& b) {                    \
+        return each([](auto x, auto y) { return x op y; }, a, b); \
+    }
+RABBET_LANEWISE(+)
+RABBET_LANEWISE(-)
+RABBET_LANEWISE(*)
+RABBET_LANEWISE(/)
+RABBET_LANEWISE(&)
+RABBET_LANEWISE(|)
+RABBET_LANEWISE(^)
+RABBET_LANEWISE(<<)
+RABBET_LANEWISE(>>)
+#undef RABBET_LANEWISE
+
+inline Doubles operator-(Doubles a) {
+    return each([](auto x) { return -x; }, a);
+}
+inline Mask operator~(Mask a) {
+    return each([](auto x) { return ~x; }, a);
+}
 
 constexpr std::uint64_t bits(double x) { return __builtin_bit_cast(std::uint64_t, x); }
-inline Words bits(Doubles x) { return reinterpret_cast<Words>(x); }
-inline Doubles from_bits(Words x) { return reinterpret_cast<Doubles>(x); }
-
-// GCC's own vector comparisons move every AVX-512 mask through a vector register, hence the intrinsics.
-// A `maskz` form with every lane set is the plain instruction, whose intrinsic trips -Wuninitialized.
-#if RABBET_LANES == 8
-
-struct Mask {
-    __mmask8 raw;
-};
-
-inline Mask operator&(Mask a, Mask b) { return {static_cast<__mmask8>(a.raw & b.raw)}; }
-inline Mask operator|(Mask a, Mask b) { return {static_cast<__mmask8>(a.raw | b.raw)}; }
-inline Mask operator~(Mask a) { return {static_cast<__mmask8>(~a.raw)}; }
-inline unsigned lane_set(Mask a) { return a.raw; }
+inline Words bits(Doubles x) { return each(native::bits, x); }
+inline Doubles from_bits(Words x) { return each(native::from_bits, x); }
 
 template <int Predicate>
 Mask compare(Doubles a, Doubles b) {
-    return {_mm512_cmp_pd_mask(a, b, Predicate)};
+    return each(native::compare<Predicate>, a, b);
 }
-inline Mask all_clear(Words a, std::uint64_t field) {
-    return {
-        _mm512_testn_epi64_mask(reinterpret_cast<__m512i>(a), reinterpret_cast<__m512i>(Words{} + field))};
-}
-inline Doubles select(Mask mask, Doubles yes, Doubles no) { return _mm512_mask_blend_pd(mask.raw, no, yes); }
-
-inline Doubles by_parity(Words n, double even, double odd) {
-    return _mm512_maskz_permutevar_pd(every_lane, Doubles{even, odd, even, odd, even, odd, even, odd},
-                                      reinterpret_cast<__m512i>(n + n));
-}
-
-inline Doubles splat(double x) { return _mm512_set1_pd(x); }
-inline Doubles fma(Doubles a, Doubles b, Doubles c) { return _mm512_fmadd_pd(a, b, c); }
-inline Doubles sqrt(Doubles x) { return _mm512_maskz_sqrt_pd(every_lane, x); }
-
-#else
-
-struct Mask {
-    Words raw;
-};
-
-inline Mask operator&(Mask a, Mask b) { return {a.raw & b.raw}; }
-inline Mask operator|(Mask a, Mask b) { return {a.raw | b.raw}; }
-inline Mask operator~(Mask a) { return {~a.raw}; }
-inline unsigned lane_set(Mask a) { return _mm256_movemask_pd(from_bits(a.raw)); }
-
-template <int Predicate>
-Mask compare(Doubles a, Doubles b) {
-    return {bits(_mm256_cmp_pd(a, b, Predicate))};
-}
-inline Mask all_clear(Words a, std::uint64_t field) { return {reinterpret_cast<Words>((a & field) == 0)}; }
-inline Doubles select(Mask mask, Doubles yes, Doubles no) {
-    return _mm256_blendv_pd(no, yes, from_bits(mask.raw));
-}
-
-inline Doubles by_parity(Words n, double even, double odd) {
-    return _mm256_permutevar_pd(Doubles{even, odd, even, odd}, reinterpret_cast<__m256i>(n + n));
-}
-
-inline Doubles splat(double x) { return _mm256_set1_pd(x); }
-inline Doubles fma(Doubles a, Doubles b, Doubles c) { return _mm256_fmadd_pd(a, b, c); }
-inline Doubles sqrt(Doubles x) { return _mm256_sqrt_pd(x); }
-
-#endif
-
+inline Mask all_clear(Words a, std::uint64_t field) { return each(native::all_clear, a, field); }
+inline Doubles select(Mask mask, Doubles yes, Doubles no) { return each(native::select, mask, yes, no); }
+inline Doubles by_parity(Words n, double even, double odd) { return each(native::by_parity, n, even, odd); }
+inline Doubles fma(Doubles a, Doubles b, Doubles c) { return each(native::fma, a, b, c); }
+inline Doubles sqrt(Doubles x) { return each(native::sqrt, x); }
+inline Doubles splat(double x) { return each(native::splat, x); }
 inline Doubles splat(Doubles x) { return x; }
 
-inline bool any(Mask a) { return lane_set(a) != 0; }
-inline bool all(Mask a) { return lane_set(a) == every_lane; }
+inline double lane(const Doubles& x, int index) {
+    return x.parts[index / RABBET_LANES][index % RABBET_LANES];
+}
+
+// Writing one lane to memory and loading them all would stall, so the value is blended in.
+inline void set_lane(Doubles& x, int index, double value) {
+    native::Doubles indices{};
+    for (int i = 0; i < RABBET_LANES; ++i) indices[i] = i;
+    native::Doubles& owner = x.parts[index / RABBET_LANES];
+    const native::Mask chosen = native::compare<_CMP_EQ_OQ>(indices, native::splat(index % RABBET_LANES));
+    owner = native::select(chosen, native::splat(value), owner);
+}
+
+inline unsigned lane_set(Mask a) {
+    unsigned lanes = 0;
+#pragma GCC unroll 4
+    for (int i = 0; i < RABBET_REGISTERS; ++i) lanes |= native::lane_set(a.parts[i]) << (i * RABBET_LANES);
+    return lanes;
+}
+
+inline bool any(Mask a) {
+    native::Mask merged{};
+#pragma GCC unroll 4
+    for (const native::Mask mask : a.parts) merged = merged | mask;
+    return native::lane_set(merged) != 0;
+}
+
+inline bool all(Mask a) {
+    native::Mask merged = ~native::Mask{};
+#pragma GCC unroll 4
+    for (const native::Mask mask : a.parts) merged = merged & mask;
+    return native::lane_set(merged) == native::every_lane;
+}
 
 // All of these are false for NaN.
 inline Mask less(Doubles a, Doubles b) { return compare<_CMP_LT_OQ>(a, b); }

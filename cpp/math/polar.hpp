@@ -51,7 +51,7 @@ struct Hypot {
         const Mask swap = less(abs(x), abs(y));
         const Doubles big = select(swap, abs(y), abs(x));
         const Doubles small = select(swap, abs(x), abs(y));
-        return {.value = corrected_norm(big, small, fma, sqrt), .doubt = Mask{}};
+        return {.value = corrected_norm(big, small), .doubt = Mask{}};
     }
 
     static Draft edge(Doubles x, Doubles y) {

@@ -14,12 +14,14 @@ namespace {
 
 Routine unary(std::string_view name, double (*function)(double)) {
     auto* address = reinterpret_cast<void*>(function);
-    return {.name = name, .arity = 1, .exact = address, .single = address, .vector = nullptr};
+    return {
+        .name = name, .arity = 1, .exact = address, .single = address, .vector = nullptr, .bundle = nullptr};
 }
 
 Routine binary(std::string_view name, double (*function)(double, double)) {
     auto* address = reinterpret_cast<void*>(function);
-    return {.name = name, .arity = 2, .exact = address, .single = address, .vector = nullptr};
+    return {
+        .name = name, .arity = 2, .exact = address, .single = address, .vector = nullptr, .bundle = nullptr};
 }
 
 std::vector<Routine> scalar_routines() {
@@ -53,11 +55,13 @@ const std::vector<Routine>& vector_routines() {
     static const std::vector<Routine> bound = [] {
         std::vector<Routine> table = scalar_routines();
         for (Routine& routine : table) {
-            const Variant variant =
-                bind_variant<Lanes>(std::string(routine.name).c_str(), find_in_libmvec(routine, Lanes));
+            const std::string name(routine.name);
+            void* const libmvec_function = find_in_libmvec(routine, Lanes);
+            const Variant variant = bind_variant<Lanes, 1>(name.c_str(), libmvec_function);
             if (variant.vector == nullptr) continue;
             routine.single = variant.single;
             routine.vector = variant.vector;
+            routine.bundle = bind_variant<Lanes, bundle_registers>(name.c_str(), libmvec_function).vector;
         }
         return table;
     }();

@@ -1,4 +1,4 @@
-// Instantiates every function for one instruction set. Nothing here may run at load time.
+// Instantiates every function for one instruction set and bundle size. Nothing here may run at load time.
 #include "math/variants.hpp"
 
 #include <cstring>
@@ -12,33 +12,41 @@ namespace {
 
 using namespace RABBET_ISA;
 
+// `As` repeats a type once for each argument.
+template <class T, int>
+using As = T;
+
+template <class F, int... Argument>
+Variant entry_points() {
+#if RABBET_REGISTERS == 1
+    return {.single = reinterpret_cast<void*>(&evaluate_single<F, As<double, Argument>...>),
+            .vector = reinterpret_cast<void*>(&evaluate_vector<F, As<native::Doubles, Argument>...>)};
+#else
+    return {.single = nullptr,
+            .vector = reinterpret_cast<void*>(&evaluate_bundle<F, As<Doubles, Argument>...>)};
+#endif
+}
+
 // NOLINTBEGIN(readability-redundant-parentheses): fires on each use of a reference template parameter
 template <const Rule& R>
 Variant bind_unary(void* libmvec_function) {
     if (R.own == nullptr && libmvec_function == nullptr) return {};
     libmvec_address<Unary<R>> = libmvec_function;
-    return {.single = reinterpret_cast<void*>(&evaluate_single<Unary<R>, double>),
-            .vector = reinterpret_cast<void*>(&evaluate<Unary<R>, every_lane, Doubles>)};
+    return entry_points<Unary<R>, 0>();
 }
 // NOLINTEND(readability-redundant-parentheses)
-
-template <class F>
-Variant binary_variant() {
-    return {.single = reinterpret_cast<void*>(&evaluate_single<F, double, double>),
-            .vector = reinterpret_cast<void*>(&evaluate<F, every_lane, Doubles, Doubles>)};
-}
 
 template <class F>
 Variant bind_binary(void* libmvec_function) {
     if (libmvec_function == nullptr) return {};
     libmvec_address<F> = libmvec_function;
-    return binary_variant<F>();
+    return entry_points<F, 0, 1>();
 }
 
 }  // namespace
 
 template <>
-Variant bind_variant<RABBET_LANES>(const char* name, void* libmvec_function) {
+Variant bind_variant<RABBET_LANES, RABBET_REGISTERS>(const char* name, void* libmvec_function) {
     const auto is = [name](const char* other) { return std::strcmp(name, other) == 0; };
     if (is("sin")) return bind_unary<rules::sin>(libmvec_function);
     if (is("cos")) return bind_unary<rules::cos>(libmvec_function);
@@ -63,8 +71,8 @@ Variant bind_variant<RABBET_LANES>(const char* name, void* libmvec_function) {
     if (is("erf")) return bind_unary<rules::erf>(libmvec_function);
     if (is("erfc")) return bind_unary<rules::erfc>(libmvec_function);
     if (is("atan2")) return bind_binary<Atan2>(libmvec_function);
-    if (is("pow")) return binary_variant<Pow>();
-    if (is("hypot")) return binary_variant<Hypot>();
+    if (is("pow")) return entry_points<Pow, 0, 1>();
+    if (is("hypot")) return entry_points<Hypot, 0, 1>();
     return {};
 }
 

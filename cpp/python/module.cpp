@@ -98,11 +98,13 @@ void bind_convention(nb::module_& module) {
         return by_name(symbols);
     });
     module.def("heap_symbols", [] { return by_name(numba::heap_symbols()); });
+    module.attr("MATH_BUNDLE_REGISTERS") = math::bundle_registers;
     module.def("math_routines", [](int lanes) {
         nb::list routines;
         for (const math::Routine& routine : math::routines(lanes)) {
             routines.append(nb::make_tuple(routine.name, routine.arity, address(routine.exact),
-                                           address(routine.single), address(routine.vector)));
+                                           address(routine.single), address(routine.vector),
+                                           address(routine.bundle)));
         }
         return routines;
     });

@@ -38,8 +38,10 @@ def numba_symbols() -> dict[str, int]: ...
 def heap_symbols() -> dict[str, int]:
     """Stand-ins for Numba's allocator."""
 
-def math_routines(lanes: int, /) -> list[tuple[str, int, int, int, int]]:
-    """Each libm function's name and arity, and its exact, single and vector routine (0 for none)."""
+MATH_BUNDLE_REGISTERS: int
+
+def math_routines(lanes: int, /) -> list[tuple[str, int, int, int, int, int]]:
+    """Each libm function's name and arity, and its exact, single, vector and bundle routine (0 for none)."""
 
 class Role(enum.Enum):
     """What an array holds of its column."""

@@ -49,6 +49,5 @@ def has_scalar_operations(module: Any) -> bool:
 
 
 def vector_width(function: Any) -> int:
-    """The lanes of the function's vectorized loop; 0 without one."""
-    _, found, rest = str(function).partition("\nvector.body")
-    return max(map(int, re.findall(r"<(\d+) x ", rest)), default=0) if found else 0
+    """The lanes of the function's vectorized loop, which may have become straight code; 0 without one."""
+    return max(map(int, re.findall(r"<(\d+) x ", str(function))), default=0)

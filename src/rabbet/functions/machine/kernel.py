@@ -61,7 +61,8 @@ def build(context: Any, row: Row, names: Sequence[str], signature: Signature, is
     obstacle = obstacle or _effects(lane_row)
     # LLVM's cost model takes branches to be predictable, so it decides only where some work stays scalar.
     is_all_simd = not scalar_math and not ir_text.has_scalar_operations(lane_row.module)
-    lanes = target.lanes() if target.lanes() > 1 and (vector_math or is_all_simd) else 0
+    lanes = target.lanes() if target.lanes() > 1 and is_all_simd else 0
+    lanes = libm.bundle_lanes() if vector_math else lanes
 
     library = IrLibrary("rabbet kernel")
     with context.push_code_library(library):

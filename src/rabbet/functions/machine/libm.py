@@ -6,7 +6,7 @@ another library's arithmetic, and a value has the same bits as a constant, in a 
 
 import functools
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from rabbet import _core
 from rabbet.functions.machine import ir_text, target
@@ -15,7 +15,23 @@ from rabbet.functions.machine import ir_text, target
 VARIANT_PREFIX = "rabbet.variant."
 
 _INSTRUCTIONS = {"sqrt", "floor", "ceil", "trunc", "fabs", "rint", "round", "copysign"}
-_PURE = "nounwind willreturn nosync nofree memory(none)"
+_RETURNS = "nounwind willreturn nosync nofree"
+_PURE = f"{_RETURNS} memory(none)"
+
+
+class _Routine(NamedTuple):
+    """Mirrors cpp/math/routines.hpp."""
+
+    arity: int
+    exact: int
+    single: int
+    vector: int
+    bundle: int
+
+
+def bundle_lanes() -> int:
+    """The vector width at which the routines are quickest."""
+    return target.lanes() * _core.MATH_BUNDLE_REGISTERS
 
 
 def exact_name(function: str) -> str:
@@ -27,16 +43,18 @@ def _routine_name(form: str, function: str) -> str:
 
 
 @functools.cache
-def _routines() -> dict[str, tuple[int, int, int, int]]:
-    return {name: tuple(rest) for name, *rest in _core.math_routines(target.lanes())}  # type: ignore[misc]
+def _routines() -> dict[str, _Routine]:
+    return {row[0]: _Routine(*row[1:]) for row in _core.math_routines(target.lanes())}
 
 
 def symbols() -> dict[str, int]:
     found = {}
-    for name, (_, exact, single, vector) in _routines().items():
-        found[exact_name(name)] = exact
-        if vector:
-            found |= {_routine_name("single", name): single, _routine_name("vector", name): vector}
+    for name, routine in _routines().items():
+        found[exact_name(name)] = routine.exact
+        if routine.vector:
+            found |= {
+                _routine_name(form, name): getattr(routine, form) for form in ("single", "vector", "bundle")
+            }
     return found
 
 
@@ -67,8 +85,8 @@ def redirect(module: Any, is_exact: bool) -> None:
             definitions |= _wrapper(function.name, type_, intrinsic, type_, 2 if name == "copysign" else 1)
         elif name in _routines():
             function.name = f"rabbet.math.{old_name}"
-            arity, _, _, vector = _routines()[name]
-            is_vector = bool(vector) and not is_exact
+            arity = _routines()[name].arity
+            is_vector = bool(_routines()[name].vector) and not is_exact
             routine = _routine_name("single", name) if is_vector else exact_name(name)
             definitions |= _wrapper(function.name, type_, routine, "double", arity)
             if is_vector:
@@ -98,41 +116,68 @@ def _wrapper(name: str, type_: str, routine: str, routine_type: str, arity: int)
 
 
 def _vector_forms(function: str, arity: int) -> dict[str, str]:
-    """Masked forms: an idle lane gets a harmless value, so that it never sends the routine down a slow path."""
-    lanes = target.lanes()
-    single, vector, full = (
-        _routine_name("single", function),
-        _routine_name("vector", function),
-        f"<{lanes} x double>",
-    )
-    harmless = f"splat (double {1.5 if function == 'acosh' else 0.625})"
+    single, vector, bundle = (_routine_name(form, function) for form in ("single", "vector", "bundle"))
+    lanes, full = target.lanes(), f"<{target.lanes()} x double>"
+    # The vectorizer prefers half width in some callers' loops.
+    calls = {width: _vector_call(vector, width, arity) for width in (lanes, lanes // 2)}
+    calls[bundle_lanes()] = _bundle_call(bundle, arity)
     definitions, mappings = {}, []
-    for width in (lanes, lanes // 2):  # the vectorizer prefers half width in some callers' loops
-        name, type_ = f"{VARIANT_PREFIX}{vector}.{width}", f"<{width} x double>"
-        spread = ", ".join(f"i32 {index % width}" for index in range(lanes))
-        gather = ", ".join(f"i32 {index}" for index in range(width))
-        lines = [
-            f"define linkonce_odr {type_} @{name}({_listed(type_, 'x', arity)}, <{width} x i1> %mask) alwaysinline {_PURE} {{",
-            f"entry: %any = call i1 @llvm.vector.reduce.or.v{width}i1(<{width} x i1> %mask)",
-            "br i1 %any, label %busy, label %idle",
-            f"idle: ret {type_} zeroinitializer",
-            "busy:",
-        ]
-        for i in range(arity):
-            lines += [
-                f"%y{i} = select <{width} x i1> %mask, {type_} %x{i}, {type_} {harmless}",
-                f"%z{i} = shufflevector {type_} %y{i}, {type_} poison, <{lanes} x i32> <{spread}>",
-            ]
-        lines += [
-            f"%all = call {full} @{vector}({_listed(full, 'z', arity)})",
-            f"%r = shufflevector {full} %all, {full} poison, <{width} x i32> <{gather}>",
-            f"ret {type_} %r }}",
-        ]
-        definitions[name] = "\n".join(lines)
+    for width, (slots, call) in calls.items():
+        name = f"{VARIANT_PREFIX}{vector}.{width}"
+        definitions[name] = _masked_form(name, function, width, slots, call)
         mappings.append(f"_ZGV_LLVM_M{width}{'v' * arity}_{single}({name})")
     definitions[vector] = f"declare {full} @{vector}({_listed(full, 'x', arity)}) {_PURE}"
+    definitions[bundle] = (
+        f"declare void @{bundle}(ptr writeonly, {_listed('ptr readonly', 'x', arity)}) "
+        f"{_RETURNS} memory(argmem: readwrite)"
+    )
     definitions[single] = (
         f"declare double @{single}({_listed('double', 'x', arity)}) {_PURE} "
         f'"vector-function-abi-variant"="{",".join(mappings)}"'
     )
     return definitions
+
+
+def _masked_form(name: str, function: str, width: int, slots: list[str], call: list[str]) -> str:
+    """An idle lane gets a harmless value, so that it never sends the routine down a slow path.
+
+    `call` computes %r from %y0 and so on, and `slots` are the stack slots that it needs.
+    """
+    arity, type_, mask = _routines()[function].arity, f"<{width} x double>", f"<{width} x i1> %mask"
+    harmless = f"splat (double {1.5 if function == 'acosh' else 0.625})"
+    lines = [
+        f"define linkonce_odr {type_} @{name}({_listed(type_, 'x', arity)}, {mask}) alwaysinline {_PURE} {{",
+        *(f"%{slot} = alloca {type_}, align 64" for slot in slots),
+        f"%any = call i1 @llvm.vector.reduce.or.v{width}i1({mask})",
+        "br i1 %any, label %busy, label %idle",
+        f"idle: ret {type_} zeroinitializer",
+        "busy:",
+        *(f"%y{i} = select {mask}, {type_} %x{i}, {type_} {harmless}" for i in range(arity)),
+        *call,
+        f"ret {type_} %r }}",
+    ]
+    return "\n".join(lines)
+
+
+def _vector_call(routine: str, width: int, arity: int) -> tuple[list[str], list[str]]:
+    lanes = target.lanes()
+    type_, full = f"<{width} x double>", f"<{lanes} x double>"
+    spread = ", ".join(f"i32 {index % width}" for index in range(lanes))
+    gather = ", ".join(f"i32 {index}" for index in range(width))
+    return [], [
+        *(
+            f"%z{i} = shufflevector {type_} %y{i}, {type_} poison, <{lanes} x i32> <{spread}>"
+            for i in range(arity)
+        ),
+        f"%all = call {full} @{routine}({_listed(full, 'z', arity)})",
+        f"%r = shufflevector {full} %all, {full} poison, <{width} x i32> <{gather}>",
+    ]
+
+
+def _bundle_call(routine: str, arity: int) -> tuple[list[str], list[str]]:
+    type_ = f"<{bundle_lanes()} x double>"
+    return ["all", *(f"z{i}" for i in range(arity))], [
+        *(f"store {type_} %y{i}, ptr %z{i}, align 64" for i in range(arity)),
+        f"call void @{routine}(ptr %all, {_listed('ptr', 'z', arity)})",
+        f"%r = load {type_}, ptr %all, align 64",
+    ]
