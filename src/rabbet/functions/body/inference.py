@@ -1,6 +1,7 @@
 """Type inference for bodies: the rules first, then Numba."""
 
 import functools
+import inspect
 import math
 from typing import Any
 
@@ -9,7 +10,16 @@ from numba.core import errors, types
 from numba.core.typing.templates import AbstractTemplate, Signature
 
 from rabbet.functions.body import floats, integers, text, times, tuples, values  # noqa: F401 (they register rules)
-from rabbet.functions.body.rules import NumbaType, Operation, Policy, find_operation, required, rule
+from rabbet.functions.body.rules import (
+    NumbaType,
+    Operation,
+    Policy,
+    find_operation,
+    has_rule,
+    keywords_of,
+    required,
+    rule,
+)
 
 
 class RuleSignature(Signature):  # type: ignore[misc]
@@ -29,11 +39,16 @@ class BodyTyping:
         return getattr(self._context, name)
 
     def resolve_value_type(self, value: object) -> NumbaType:
-        if value is as_result or value is math.cbrt:
+        if value is as_result or value is math.cbrt or value is reversed:
             return _known_to_rules_only(value)
         return self._context.resolve_value_type(value)
 
     def resolve_getattr(self, owner: NumbaType, name: str) -> NumbaType:
+        """A method that has a rule is that rule's alone, whether or not Numba has one."""
+        plain = types.unliteral(required(owner))
+        key: Any = (type(plain), name)
+        if has_rule(key):
+            return types.BoundFunction(_template(key), plain)
         found = self._context.resolve_getattr(owner, name)
         if (
             found is None
@@ -46,12 +61,16 @@ class BodyTyping:
     def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
         key = _rule_key(function)
         receiver = [function.this] if isinstance(function, types.BoundFunction) else []
-        given = list(arguments) if key is as_result else [required(argument) for argument in arguments]
-        operation = None if keywords else find_operation(self._policy, key, receiver + given)
-        if operation is not None:
-            signature = RuleSignature(operation.result, tuple(operation.parameters[len(receiver) :]), None)
-            signature.operation = operation
-            return signature
+        names = _names_reached(keywords_of(key), len(arguments), keywords)
+        if names or not keywords:
+            ordered = [*arguments, *(keywords.get(name, types.none) for name in names[len(arguments) :])]
+            operation = find_operation(self._policy, key, receiver + ordered)
+            if operation is not None:
+                parameters = tuple(operation.parameters[len(receiver) :])
+                ruled = RuleSignature(operation.result, parameters, None, _python_signature(names))
+                ruled.operation = operation
+                return ruled
+        given = [required(argument) for argument in arguments]
         if given == list(arguments):
             return self._context.resolve_function_type(function, arguments, keywords)
         # Numba does not narrow an Optional after `is None`, and many of its functions refuse one.
@@ -76,8 +95,27 @@ class BodyTyping:
 
 @functools.cache
 def _known_to_rules_only(function: object) -> NumbaType:
-    return types.Function(
-        type("Template", (AbstractTemplate,), {"key": staticmethod(function), "generic": lambda *_: None})
+    return types.Function(_template(function))
+
+
+@functools.cache
+def _template(key: Any) -> type:
+    """Accepts no call, which leaves them all to the rules."""
+    return type("Template", (AbstractTemplate,), {"key": staticmethod(key), "generic": lambda *_: None})
+
+
+def _names_reached(names: tuple[str, ...], positional: int, keywords: Any) -> tuple[str, ...]:
+    """The parameters up to the last that a call names; none if it names one that is not left to fill."""
+    if not keywords or not set(keywords) <= set(names[positional:]):
+        return ()
+    return names[: 1 + max(map(names.index, keywords))]
+
+
+def _python_signature(names: tuple[str, ...]) -> inspect.Signature | None:
+    """Lowering puts keywords in their places by this."""
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    return (
+        inspect.Signature([inspect.Parameter(name, kind, default=None) for name in names]) if names else None
     )
 
 
@@ -85,14 +123,14 @@ def _rule_key(function: Any) -> object:
     if isinstance(function, types.NumberClass):
         time_classes = {types.NPTimedelta: np.timedelta64, types.NPDatetime: np.datetime64}
         return time_classes.get(type(function.instance_type), function.instance_type)
-    return function if isinstance(function, str) else getattr(function, "typing_key", None)
+    return getattr(function, "typing_key", None) if isinstance(function, types.Type) else function
 
 
 def as_result(value: object) -> None:
     """Marks, in Numba's IR, a value on its way out of a body."""
 
 
-@rule(as_result)
+@rule(as_result, sees_optional=True)
 def _convert_result(policy: Policy, source: NumbaType) -> Operation | None:
     assert policy.result is not None
     if not source.is_precise():
