@@ -13,10 +13,6 @@ def haversine(lat1: float, lon1: float, lat2: float, lon2: float) -> float:
     return 12742.0 * math.asin(math.sqrt(chord))
 
 
-def empty(lat1: float, lon1: float, lat2: float, lon2: float) -> float:
-    return 0.0
-
-
 def bearing(lat1: float, lon1: float, lat2: float, lon2: float) -> float:
     start, end, east = math.radians(lat1), math.radians(lat2), math.radians(lon2 - lon1)
     north = math.cos(start) * math.sin(end) - math.sin(start) * math.cos(end) * math.cos(east)

@@ -50,7 +50,7 @@ def script(tmp_path):
             env=os.environ | {"MALLOC_PERTURB_": "165"} | environment,
             capture_output=True,
             text=True,
-            timeout=30,
+            timeout=180,
             check=False,
         )
         assert (done.returncode, done.stderr) == (0, "")

@@ -27,6 +27,13 @@ def without_fast_math(module: Any) -> Any:
     return parse(text) if count else module
 
 
+def without_calls(module: Any, name: str) -> Any:
+    """Drops a declared function that returns nothing, and every call to it."""
+    if all(function.name != name for function in module.functions):
+        return module
+    return parse(re.sub(rf"^.* void @{re.escape(name)}\(.*$", "", str(module), flags=re.MULTILINE))
+
+
 def constant_bytes(variable: Any) -> bytes:
     """The content of a global array of i8."""
     match = re.search(r' c"([^"]*)"', str(variable))

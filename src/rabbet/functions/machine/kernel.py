@@ -11,7 +11,7 @@ from rabbet import _core
 from rabbet.functions.body.pipeline import IrLibrary
 from rabbet.functions.body.rules import I64, POINTER, Emitter, Policy
 from rabbet.functions.declaration import Signature
-from rabbet.functions.machine import ir_text, libm, loops, target
+from rabbet.functions.machine import ir_text, libm, loops, prefetch, target
 from rabbet.functions.machine.artifact import ENTRY, Artifact
 from rabbet.functions.machine.exceptions import KnownException, known_exceptions
 from rabbet.functions.machine.row import Row, for_lanes, internalize
@@ -75,6 +75,8 @@ def build(context: Any, row: Row, names: Sequence[str], signature: Signature, is
     if lane_row is not row:
         module.link_in(lane_row.module)
     module.link_in(row.module)
+    if lanes and not obstacle:
+        module.link_in(prefetch.definitions(lanes))
     exceptions = known_exceptions(module)
     module.link_in(ir_text.parse(str(_report_module(context, exceptions))))
 
@@ -95,6 +97,7 @@ def build(context: Any, row: Row, names: Sequence[str], signature: Signature, is
         module.link_in(ir_text.parse(_IN_PYTHON_THREAD))
     internalize(module, ENTRY)
     target.optimize(module, is_final=True)
+    module = ir_text.without_calls(module, prefetch.MARKER)
 
     imports = _imports(module)
     width = 0 if obstacle else ir_text.vector_width(module.get_function(loops.BLOCK))

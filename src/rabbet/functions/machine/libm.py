@@ -59,7 +59,7 @@ def symbols() -> dict[str, int]:
 
 
 def routines_used(module: Any) -> tuple[list[str], list[str]]:
-    """The functions that a module computes with vector routines, and those that it computes with scalar ones."""
+    """The functions that a module computes with vector routines, and those with scalar ones."""
     names = {function.name for function in module.functions if function.is_declaration}
     vector = [name for name in _routines() if _routine_name("single", name) in names]
     scalar = [name for name in _routines() if exact_name(name) in names]
@@ -93,7 +93,8 @@ def redirect(module: Any, is_exact: bool) -> None:
                 definitions |= _vector_forms(name, arity)
     if definitions:
         kept = [f"ptr @{name}" for name in definitions if name.startswith(VARIANT_PREFIX)]
-        used = f'@llvm.compiler.used = appending global [{len(kept)} x ptr] [{", ".join(kept)}], section "llvm.metadata"'
+        array = f"[{len(kept)} x ptr] [{', '.join(kept)}]"
+        used = f'@llvm.compiler.used = appending global {array}, section "llvm.metadata"'
         module.link_in(ir_text.parse("\n".join([*definitions.values(), used if kept else ""])))
 
 

@@ -14,6 +14,7 @@ from numba.core import callconv, cgutils, imputils, types, typing
 from rabbet.functions.body import values
 from rabbet.functions.body.rules import I1, I32, I64, POINTER, Emitter, Policy, Value
 from rabbet.functions.declaration import Signature
+from rabbet.functions.machine import prefetch
 from rabbet.functions.machine.artifact import ENTRY
 from rabbet.functions.machine.columns import COLUMN, Column
 from rabbet.functions.machine.row import Row
@@ -22,8 +23,6 @@ from rabbet.functions.types import ValueType
 BLOCK = "rabbet.block"
 REPORT = "rabbet.report"  # void (Context*, ExceptionInfo*), defined once the exceptions are known
 _BLOCK_ROWS = 64
-_PREFETCH_ROWS = 128
-_CACHE_LINE = 64
 _STEP_TYPES = (types.voidptr, types.voidptr, types.int64)
 
 
@@ -66,6 +65,7 @@ class Loops:
     ) -> None:
         self.module = context.create_module("rabbet kernel")
         self._context = context
+        self._marks_prefetches = lanes > 0
         self._types = [*signature.parameters, signature.result]
         step = self._define_step(row, names, signature)
         block = None
@@ -115,6 +115,7 @@ class Loops:
         It describes them to `step` as Columns on its stack, which the optimizer dissolves.
         """
         nodes = [node for root in self._types for node in _flattened(root)]
+        first_result = len(nodes) - len(list(_flattened(self._types[-1])))
         emitter = self._start(BLOCK, ir.FunctionType(I1, [I64.as_pointer(), *[POINTER] * len(nodes)]))
         builder, function = emitter.builder, emitter.builder.function
         function.attributes.add("noinline")  # inlining would lose what the attributes say
@@ -145,6 +146,9 @@ class Loops:
         for word, local in zip(given_words, local_words, strict=True):
             builder.store(word, local)
         status = self._call_step(builder, step, arguments, result, builder.and_(index, I64(_BLOCK_ROWS - 1)))
+        if self._marks_prefetches:
+            for pointer, node in zip(pointers[:first_result], nodes, strict=False):
+                prefetch.mark(emitter, pointer, node.kind.width, index)
         next_index, next_failed = builder.add(index, I64(1)), builder.or_(failed, status.is_error)
         next_kept = [
             builder.and_(word, builder.load(local)) for word, local in zip(kept, local_words, strict=True)
@@ -161,7 +165,7 @@ class Loops:
         back = builder.cbranch(builder.icmp_unsigned("<", next_index, I64(_BLOCK_ROWS)), loop, after)
         back.set_metadata("llvm.loop", self._loop_hints(lanes))
         builder.position_at_end(after)
-        for position in range(len(nodes) - len(list(_flattened(self._types[-1]))), len(nodes)):
+        for position in range(first_result, len(nodes)):
             if nodes[position].optional:
                 builder.store(next_kept[position], builder.gep(words, [I64(position)]))
         builder.ret(next_failed)
@@ -226,8 +230,9 @@ class Loops:
             with builder.if_then(is_partial, likely=False):
                 for position in range(first_result):
                     cgutils.raw_memcpy(builder, padded[position], pieces[position], rows, widths[position])
-            for piece, column in zip(pieces[:first_result], columns, strict=False):
-                _prefetch(emitter, piece, column.type.kind.width)
+            if not self._marks_prefetches:
+                for piece, column in zip(pieces[:first_result], columns, strict=False):
+                    prefetch.burst(emitter, piece, column.type.kind.width, _BLOCK_ROWS)
             pointers = [builder.select(is_partial, *pair) for pair in zip(padded, pieces, strict=True)]
             with builder.if_then(builder.call(block, [words, *pointers]), likely=False):
                 builder.branch(replay)
@@ -240,13 +245,6 @@ class Loops:
                     cgutils.raw_memcpy(builder, pieces[position], padded[position], rows, widths[position])
         builder.ret(I32(0))
         builder.position_at_end(replay)
-
-
-def _prefetch(emitter: Emitter, piece: Value, width: int) -> None:
-    """Asks for a later block's rows. Hosts pass their storage as it is, so it is seldom in cache."""
-    for offset in range(0, width * _BLOCK_ROWS, _CACHE_LINE):
-        line = emitter.builder.gep(piece, [I64(offset + width * _PREFETCH_ROWS)])
-        emitter.call("llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(3), I32(1))
 
 
 def _flattened(type_: ValueType) -> Iterator[ValueType]:
