@@ -11,7 +11,7 @@ from rabbet import _core
 from rabbet.functions.body.pipeline import IrLibrary
 from rabbet.functions.body.rules import I64, POINTER, Emitter, Policy
 from rabbet.functions.declaration import Signature
-from rabbet.functions.machine import ir_text, libm, loops, target
+from rabbet.functions.machine import ir_text, libm, loops, prefetch, target
 from rabbet.functions.machine.artifact import ENTRY, Artifact
 from rabbet.functions.machine.exceptions import KnownException, known_exceptions
 from rabbet.functions.machine.row import Row, for_lanes, internalize
@@ -62,7 +62,8 @@ def build(context: Any, row: Row, names: Sequence[str], signature: Signature, is
     obstacle = obstacle or _effects(lane_row)
     # LLVM's cost model takes branches to be predictable, so it decides only where some work stays scalar.
     is_all_simd = not scalar_math and not ir_text.has_scalar_operations(lane_row.module)
-    lanes = target.lanes() if target.lanes() > 1 and (vector_math or is_all_simd) else 0
+    lanes = target.lanes() if target.lanes() > 1 and is_all_simd else 0
+    lanes = libm.bundle_lanes() if vector_math else lanes
 
     library = IrLibrary("rabbet kernel")
     with context.push_code_library(library):
@@ -74,6 +75,8 @@ def build(context: Any, row: Row, names: Sequence[str], signature: Signature, is
     if lane_row is not row:
         module.link_in(lane_row.module)
     module.link_in(row.module)
+    if lanes and not obstacle:
+        module.link_in(prefetch.definitions(lanes))
     exceptions = known_exceptions(module)
     module.link_in(ir_text.parse(str(_report_module(context, exceptions))))
 
@@ -94,6 +97,7 @@ def build(context: Any, row: Row, names: Sequence[str], signature: Signature, is
         module.link_in(ir_text.parse(_IN_PYTHON_THREAD))
     internalize(module, ENTRY)
     target.optimize(module, is_final=True)
+    module = ir_text.without_calls(module, prefetch.MARKER)
 
     imports = _imports(module)
     width = 0 if obstacle else ir_text.vector_width(module.get_function(loops.BLOCK))
