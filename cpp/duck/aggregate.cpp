@@ -1,111 +1,73 @@
-// Hosts aggregate kernels in DuckDB. The states lie in DuckDB's own rows; what they own lies in a Run's
-// heaps, because DuckDB leaves many states undestroyed, as after LIMIT or with EXCLUDE.
-#include "kernel/aggregate.hpp"
-
+// Hosts aggregate kernels in DuckDB. The states lie in DuckDB's own rows, and what they own in an Owner's
+// heap.
 #include <algorithm>
-#include <list>
-#include <map>
 
 #include "duck/catalog.hpp"
+#include "duck/owners.hpp"
 #include "duck/steps.hpp"
 #include "duck/vectors.hpp"
-#include "kernel/process.hpp"
 
 namespace rabbet::duck {
 
 namespace {
 
-// An Overload that also knows whether the main thread has planned a query with it since the last Run began.
-struct Entry {
+// An Overload that also knows whether Ctrl-C is meant for it: from when the main thread plans a query with
+// it, for as long as any of its states last.
+class Entry {
+  public:
     explicit Entry(Overload overload) : overload(std::move(overload)) {}
 
-    Overload overload;
-    std::atomic<bool> is_awaited_by_main_thread{false};
-};
-
-// One call in one execution of a query. It lasts as long as any arena that DuckDB has passed with it, since
-// DuckDB's own aggregates keep their states' memory in those.
-class Run {
-  public:
-    static std::shared_ptr<Run> of_call(const void* call, Entry& entry) {
-        std::shared_ptr<Run> run;  // if it is the last owner, it must go after the lock
-        const std::scoped_lock lock(index().mutex);
-        std::weak_ptr<Run>& known = index().by_call[call];
-        run = known.lock();
-        if (!run) {
-            known = run = std::make_shared<Run>(call, entry, ++index().last_number);
-            index().by_number[run->number] = run;
-        }
-        return run;
-    }
-
-    // Null if no state has seen a row, or if the run is over and their memory gone.
-    static std::shared_ptr<Run> of_states(States states) {
-        const auto started =
-            std::ranges::find_if(states, [](const State* state) { return state->owner != 0; });
-        if (started == states.end()) return nullptr;
-        const std::scoped_lock lock(index().mutex);
-        const auto found = index().by_number.find((*started)->owner);
-        return found == index().by_number.end() ? nullptr : found->second.lock();
-    }
-
-    Run(const void* call, Entry& entry, std::uint64_t number)
-        : number(number),
-          kernel(entry.overload.current<AggregateKernel>()),
-          is_interruptible(entry.is_awaited_by_main_thread.exchange(false)),
-          call_(call) {}
-    Run(const Run&) = delete;
-    Run& operator=(const Run&) = delete;
-    ~Run() {
-        const std::scoped_lock lock(index().mutex);
-        index().by_number.erase(number);
-        const auto found = index().by_call.find(call_);
-        if (found != index().by_call.end() && found->second.expired()) index().by_call.erase(found);
-    }
-
-    // Each arena gets its own, so that threads seldom meet at a lock.
-    Heap& new_heap() {
+    void expect_main_thread() {
         const std::scoped_lock lock(mutex_);
-        return heaps_.emplace_back(true);
+        if (current_.expired()) current_ = pending_ = std::make_shared<InterruptWatch>();
+    }
+    std::shared_ptr<InterruptWatch> take_watch() {
+        const std::scoped_lock lock(mutex_);
+        return pending_ ? std::move(pending_) : current_.lock();
     }
 
-    const std::uint64_t number;
-    const std::shared_ptr<const AggregateKernel> kernel;
-    const bool is_interruptible;
-    InterruptWatch watch;
+    const Overload overload;
 
   private:
-    struct Index {
-        std::mutex mutex;
-        std::map<const void*, std::weak_ptr<Run>> by_call;
-        std::map<std::uint64_t, std::weak_ptr<Run>> by_number;
-        std::uint64_t last_number = 0;
-    };
-    static Index& index() {
-        static auto* index = new Index;  // never destroyed: a database may outlive static objects
-        return *index;
-    }
-
-    const void* call_;
     std::mutex mutex_;
-    std::list<Heap> heaps_;
+    std::shared_ptr<InterruptWatch> pending_;
+    std::weak_ptr<InterruptWatch> current_;
 };
 
-// One call's work with one arena.
+// One entry's work with one arena.
 struct Worker final : Guest {
-    explicit Worker(std::shared_ptr<Run> of) : run(std::move(of)), inputs(run->kernel->parameters) {
-        workspace.heap = &run->new_heap();
-        workspace.owner = run->number;
-        workspace.context.interruptible = run->is_interruptible;
+    explicit Worker(Entry& entry)
+        : owner(Owner::create(entry.overload.current<AggregateKernel>(), entry.take_watch())),
+          inputs(owner->kernel->parameters) {
+        workspace.heap = owner->heap.get();
+        workspace.owner = owner->number;
+        workspace.context.interruptible = owner->watch != nullptr;
     }
 
-    std::shared_ptr<Run> run;
+    std::shared_ptr<Owner> owner;
     ChunkInput inputs;
     Workspace workspace;
 };
 
 Entry& entry_of(FunctionInfo* info) {
     return *static_cast<Entry*>(api().aggregate_function_get_extra_info(info));
+}
+
+// Throws unless the owner exists, and its states are those of `kernel`, if one is given.
+std::shared_ptr<Owner> usable_owner(const Entry& entry, std::uint64_t number, const Kernel* kernel) {
+    std::shared_ptr<Owner> owner = find_owner(number);
+    if (!owner) throw std::runtime_error(entry.overload.name() + " cannot use a state from another query");
+    if (kernel != nullptr && owner->kernel.get() != kernel) {
+        throw std::runtime_error(entry.overload.name() +
+                                 " was registered again while this query ran. Run it anew");
+    }
+    return owner;
+}
+
+void prepare_targets(const Entry& entry, const Owner& worker, States targets) {
+    for (const std::uint64_t number : owners_among(targets, worker.number)) {
+        usable_owner(entry, number, worker.kernel.get())->keep_heap_of(worker);
+    }
 }
 
 // Turns each kind of failure into the query's.
@@ -119,11 +81,10 @@ void reporting(FunctionInfo* info, Work work) try {
 }
 
 template <class Work>
-void watched(const Entry& entry, Run* run, const Context& context, Work work) {
-    const bool is_watched = run != nullptr && run->is_interruptible;
-    if (is_watched && run->watch.must_stop()) throw entry.overload.failure(Error::interrupted());
+void watched(const Entry& entry, InterruptWatch* watch, const Context& context, Work work) {
+    if (watch != nullptr && watch->must_stop()) throw entry.overload.failure(Error::interrupted());
     const Status status = work();
-    if (is_watched) run->watch.note_progress();
+    if (watch != nullptr) watch->note_progress();
     if (status != Status::ok) throw entry.overload.failure(context.error);
 }
 
@@ -131,17 +92,17 @@ template <class Work>
 void with_worker(FunctionInfo* info, Work work) {
     reporting(info, [&] {
         Entry& entry = entry_of(info);
-        const Step& step = current_step();
-        const Visit visit(step, [&] { return std::make_unique<Worker>(Run::of_call(step.call, entry)); });
+        const Visit visit(current_step().arena, &entry, [&] { return std::make_unique<Worker>(entry); });
         auto& worker = static_cast<Worker&>(visit.guest());
-        watched(entry, worker.run.get(), worker.workspace.context, [&] { return work(step, worker); });
+        watched(entry, worker.owner->watch.get(), worker.workspace.context,
+                [&] { return work(entry, worker); });
     });
 }
 
 Index state_size(FunctionInfo* info) {
     // Planning is the one time that DuckDB is sure to call on the thread that asked for the query.
     if (is_main_thread()) {
-        entry_of(info).is_awaited_by_main_thread = true;
+        reporting(info, [info] { entry_of(info).expect_main_thread(); });
         watch_interrupts();
     }
     return entry_of(info).overload.state_size();
@@ -151,45 +112,64 @@ void initialize(FunctionInfo* /*info*/, void* state) { static_cast<State*>(state
 
 States as_states(void** states, Index count) { return {reinterpret_cast<State* const*>(states), count}; }
 
-void update(FunctionInfo* info, DataChunk* chunk, void** states) {
-    with_worker(info, [&](const Step& step, Worker& worker) {
-        const auto count = static_cast<std::int64_t>(step.count);
-        for (std::size_t i = 0; i < worker.run->kernel->parameters.size(); ++i) {
-            worker.inputs.view(i, api().data_chunk_get_vector(chunk, i), step.count);
+void update(FunctionInfo* info, DataChunk* chunk, void** given) {
+    with_worker(info, [&](const Entry& entry, Worker& worker) {
+        const AggregateKernel& kernel = *worker.owner->kernel;
+        const Index count = current_step().count;
+        const States states = as_states(given, current_step().has_one_state ? 1 : count);
+        if (kernel.owns_memory) prepare_targets(entry, *worker.owner, states);
+        for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
+            worker.inputs.view(i, api().data_chunk_get_vector(chunk, i), count);
         }
-        return worker.run->kernel->update(worker.workspace, worker.inputs.columns(),
-                                          as_states(states, step.has_one_state ? 1 : step.count), count);
+        return kernel.update(worker.workspace, worker.inputs.columns(), states,
+                             static_cast<std::int64_t>(count));
     });
 }
 
-void combine(FunctionInfo* info, void** sources, void** targets, Index count) {
-    with_worker(info, [&](const Step& step, Worker& worker) {
-        return worker.run->kernel->combine(worker.workspace, as_states(sources, count),
-                                           as_states(targets, count), step.may_consume);
+void combine(FunctionInfo* info, void** given_sources, void** given_targets, Index count) {
+    with_worker(info, [&](const Entry& entry, Worker& worker) {
+        const Owner& owner = *worker.owner;
+        const States sources = as_states(given_sources, count);
+        const States targets = as_states(given_targets, count);
+        const bool may_consume = current_step().may_consume;
+        for (const std::uint64_t number : owners_among(sources, owner.number)) {
+            const std::shared_ptr<Owner> other = usable_owner(entry, number, owner.kernel.get());
+            if (may_consume) other->keep_heap_of(owner);  // its states may become targets
+        }
+        prepare_targets(entry, owner, targets);
+        return owner.kernel->combine(worker.workspace, sources, targets, may_consume);
     });
 }
 
-void finalize(FunctionInfo* info, void** states, Vector* result, Index count, Index offset) {
+void finalize(FunctionInfo* info, void** given, Vector* result, Index count, Index offset) {
     reporting(info, [&] {
         const Entry& entry = entry_of(info);
-        const States all = as_states(states, count);
-        const std::shared_ptr<Run> run = Run::of_states(all);
-        const auto kernel = run ? run->kernel : entry.overload.current<AggregateKernel>();
-        if (!run && kernel->owns_memory && std::ranges::any_of(all, &State::owner)) {
-            throw std::runtime_error(entry.overload.name() + " cannot use a state from another query");
+        const States states = as_states(given, count);
+        std::shared_ptr<Owner> owner;
+        for (const std::uint64_t number : owners_among(states)) {
+            owner = usable_owner(entry, number, owner ? owner->kernel.get() : nullptr);
         }
-        Context context{.error = {}, .interruptible = run && run->is_interruptible};
+        const auto kernel = owner ? owner->kernel : entry.overload.current<AggregateKernel>();
+        InterruptWatch* watch = owner ? owner->watch.get() : nullptr;
+        Context context{.error = {}, .interruptible = watch != nullptr};
         VectorOutput output(kernel->result);
-        output.begin(result, std::ssize(all), static_cast<std::int64_t>(offset));
-        watched(entry, run.get(), context, [&] { return kernel->finalize(context, all, output); });
+        output.begin(result, std::ssize(states), static_cast<std::int64_t>(offset));
+        watched(entry, watch, context, [&] { return kernel->finalize(context, states, output); });
         output.finish();
     });
 }
 
-void destroy_states(void** states, Index count) {
-    const States all = as_states(states, count);
-    const std::shared_ptr<Run> run = Run::of_states(all);
-    if (run && run->kernel->owns_memory) run->kernel->destroy(all);
+// Only returns memory early. It needs none itself, as it also runs when there is none left.
+void destroy_states(void** given, Index count) {
+    for (States states = as_states(given, count); !states.empty();) {
+        const std::uint64_t number = states[0]->owner;
+        const auto end =
+            std::ranges::find_if(states, [number](const State* state) { return state->owner != number; });
+        const auto alike = static_cast<std::size_t>(end - states.begin());
+        if (const auto owner = number == 0 ? nullptr : find_owner(number))
+            owner->kernel->destroy(states.first(alike));
+        states = states.subspan(alike);
+    }
 }
 
 }  // namespace

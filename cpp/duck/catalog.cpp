@@ -68,6 +68,7 @@ std::runtime_error Overload::failure(const Error& error) const {
 Standing standing(const Session& session, const std::string& key, const Overloads& overloads) {
     const std::shared_ptr<Slot> slot = slot_for(session, key, overloads).lock();
     if (!slot) return Standing::not_ours;
+    if (is_aggregate(*slot->get().at(0))) return Standing::aggregate;
     const auto shape_of = [](const auto& kernel) { return shape(*kernel); };
     return std::ranges::equal(slot->get(), overloads, {}, shape_of, shape_of) ? Standing::same_signatures
                                                                               : Standing::other_signatures;

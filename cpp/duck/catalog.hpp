@@ -47,8 +47,9 @@ class Overload {
     std::size_t state_size_;
 };
 
-// How a name's entry in the catalog relates to some overloads.
-enum class Standing : std::uint8_t { not_ours, same_signatures, other_signatures };
+// How a name's entry in the catalog relates to some overloads. Only another aggregate can replace an
+// aggregate.
+enum class Standing : std::uint8_t { not_ours, same_signatures, other_signatures, aggregate };
 
 // `key` is the name as DuckDB compares it. Callers of these two functions take turns.
 Standing standing(const Session& session, const std::string& key, const Overloads& overloads);

@@ -25,8 +25,7 @@ thread_local Step step;
 void note_step(void* input_data, Index count, bool has_one_state) {
     constexpr std::uint8_t allow_destructive = 2;
     void** members = static_cast<void**>(input_data) + (is_version_1() ? 0 : 1);
-    step = {.call = members[0],
-            .arena = members[1],
+    step = {.arena = members[1],
             .count = count,
             .has_one_state = has_one_state,
             .may_consume = *reinterpret_cast<std::uint8_t*>(members + 2) == allow_destructive};
@@ -93,6 +92,16 @@ class Lodging {
     std::map<const void*, std::unique_ptr<Guest>> guests;
 };
 
+// 2.0 destroys an arena early if it counts no bytes in it. The count follows the Allocator.
+void occupy(void* arena) {
+    static auto* const size =
+        reinterpret_cast<Index (*)(void*)>(private_symbol("_ZNK6duckdb14ArenaAllocator14AllocationSizeEv"));
+    if (size(arena) != 0) return;
+    Index& counted = static_cast<Index*>(arena)[8];
+    if (counted == 0) counted = 1;
+    if (size(arena) != 1) refuse_layout("the arena");
+}
+
 template <class Function>
 void replace_callback(AggregateFunction* function, const char* symbol, Function& original,
                       Function observed) {
@@ -116,10 +125,11 @@ void observe_steps(AggregateFunction* function) {
 
 const Step& current_step() { return step; }
 
-Visit::Visit(const Step& step, const std::function<std::unique_ptr<Guest>()>& make) {
-    Lodging& lodging = Lodging::of(step.arena);
+Visit::Visit(void* arena, const void* key, const std::function<std::unique_ptr<Guest>()>& make) {
+    Lodging& lodging = Lodging::of(arena);
     lock_ = std::unique_lock(lodging.mutex);
-    std::unique_ptr<Guest>& guest = lodging.guests[step.call];
+    if (!is_version_1()) occupy(arena);
+    std::unique_ptr<Guest>& guest = lodging.guests[key];
     if (!guest) guest = make();
     guest_ = guest.get();
 }

@@ -11,7 +11,6 @@
 namespace rabbet::duck {
 
 struct Step {
-    const void* call;  // the same for all steps of one call in one plan
     void* arena;
     Index count;
     bool has_one_state;  // for all `count` rows; 1.5 passes it as if it were `count` states
@@ -23,7 +22,7 @@ void observe_steps(AggregateFunction* function);
 
 const Step& current_step();
 
-// Lives in an arena, one for each call, until DuckDB destroys that arena.
+// Lives in an arena, one for each key, until DuckDB destroys that arena.
 struct Guest {
     Guest() = default;
     Guest(const Guest&) = delete;
@@ -31,10 +30,10 @@ struct Guest {
     virtual ~Guest() = default;
 };
 
-// Sole use of the guest for a step's call and arena, which `make` provides the first time.
+// Sole use of the guest for a step's arena and a key, which `make` provides the first time.
 class Visit {
   public:
-    Visit(const Step& step, const std::function<std::unique_ptr<Guest>()>& make);
+    Visit(void* arena, const void* key, const std::function<std::unique_ptr<Guest>()>& make);
     [[nodiscard]] Guest& guest() const { return *guest_; }
 
   private:

@@ -239,7 +239,8 @@ void bind_duckdb(nb::module_& module) {
     nb::enum_<duck::Standing>(module, "Standing")
         .value("not_ours", duck::Standing::not_ours)
         .value("same_signatures", duck::Standing::same_signatures)
-        .value("other_signatures", duck::Standing::other_signatures);
+        .value("other_signatures", duck::Standing::other_signatures)
+        .value("aggregate", duck::Standing::aggregate);
     module.def("load_duckdb", [](const std::string& path, std::string_view version) {
         duck::select_layout(version);
         duck::load_api(path);

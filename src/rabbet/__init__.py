@@ -16,15 +16,31 @@ from typing import TYPE_CHECKING
 from rabbet.errors import CacheWarning, CompileError
 
 if TYPE_CHECKING:
+    from rabbet.functions.aggregate import Aggregate, aggregate
     from rabbet.functions.function import Function, udf
+    from rabbet.functions.table_function import TableFunction, table_function
     from rabbet.sql.register import register
 
-__all__ = ["CacheWarning", "CompileError", "Function", "register", "udf"]
+__all__ = [
+    "Aggregate",
+    "CacheWarning",
+    "CompileError",
+    "Function",
+    "TableFunction",
+    "aggregate",
+    "register",
+    "table_function",
+    "udf",
+]
 
 # Importing rabbet loads nothing heavy; each name brings in what it needs.
 _HOMES = {
     "Function": "rabbet.functions.function",
     "udf": "rabbet.functions.function",
+    "Aggregate": "rabbet.functions.aggregate",
+    "aggregate": "rabbet.functions.aggregate",
+    "TableFunction": "rabbet.functions.table_function",
+    "table_function": "rabbet.functions.table_function",
     "register": "rabbet.sql.register",
 }
 

@@ -110,6 +110,7 @@ class Standing(enum.Enum):
     not_ours = 0
     same_signatures = 1
     other_signatures = 2
+    aggregate = 3
 
 def load_duckdb(path: str, version: str, /) -> None: ...
 def standing(connection: object, key: str, callers: abc.Sequence[Caller], /) -> Standing: ...

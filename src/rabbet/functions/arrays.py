@@ -21,29 +21,43 @@ def apply(overload: Overload, arguments: tuple[Any, ...]) -> Any:
     batches = [_as_batch(value, type_) for value, type_ in zip(arguments, parameters, strict=True)]
     if all(batch is None for batch in batches):
         return overload.caller.call(tuple(map(_plain, arguments)))
+    operands, shape, skips_rows = _operands(overload, arguments, batches)
+    output = _Output(result_type, (len(parameters),), shape, result_type.optional or skips_rows)
+    overload.caller.map(operands + output.operands)
+    return output.finish()[()]
 
+
+def reduce(overload: Overload, arguments: tuple[Any, ...]) -> Any:
+    """Broadcast the arguments, and aggregate all their rows."""
+    batches = [
+        _objects(value, (len(value),))
+        if isinstance(value, list) and type_.kind is Kind.list and _nesting(value) != _list_depth(type_)
+        else _as_batch(value, type_)
+        for value, type_ in zip(arguments, overload.signature.parameters, strict=True)
+    ]
+    return overload.caller.reduce(_operands(overload, arguments, batches)[0])
+
+
+def _operands(
+    overload: Overload, arguments: tuple[Any, ...], batches: list[Array | None]
+) -> tuple[list[Operand], tuple[int, ...], bool]:
+    """Also the rows' shape, and whether some may be NULL for a parameter that is not optional."""
+    parameters = overload.signature.parameters
     rows = [
         _single(_plain(value), type_) if batch is None else batch
         for value, type_, batch in zip(arguments, parameters, batches, strict=True)
     ]
-    masks = [_nulls(array, type_) for array, type_ in zip(rows, parameters, strict=True)]
-    shape = np.broadcast_shapes(
-        *(_row_shape(array, type_) for array, type_ in zip(rows, parameters, strict=True))
-    )
-    required = [
-        mask for mask, type_ in zip(masks, parameters, strict=True) if mask is not None and not type_.optional
-    ]
+    shape = np.broadcast_shapes(*map(_row_shape, rows, parameters))
     skipped = None
-    for mask in required:
-        skipped = mask if skipped is None else skipped | mask
+    for array, type_ in zip(rows, parameters, strict=True):
+        if not type_.optional and (mask := _nulls(array, type_)) is not None:
+            skipped = mask if skipped is None else skipped | mask
 
     operands: list[Operand] = []
     for index, (name, type_) in enumerate(zip(overload.parameter_names, parameters, strict=True)):
         place = f"{overload.name}(): argument '{name}'"
         operands += _describe(rows[index], type_, (index,), place, skipped)
-    output = _Output(result_type, (len(parameters),), shape, result_type.optional or bool(required))
-    overload.caller.map(operands + output.operands)
-    return output.finish()[()]
+    return operands, shape, skipped is not None
 
 
 def _plain(value: Any) -> Any:

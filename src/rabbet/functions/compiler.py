@@ -1,84 +1,173 @@
-"""Compiles one overload: the body by Numba, then the row function, then the kernel."""
+"""Compiles one overload: the bodies by Numba, then their row functions, then the kernel."""
 
+import functools
+import uuid
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from llvmlite import ir
 from numba.core import registry, types
 
-from rabbet.functions.body import inference, pipeline, values  # noqa: F401 (inference brings the rules)
+from rabbet._core import Form, Kind
+from rabbet.errors import CompileError
+from rabbet.functions.body import inference, pipeline  # noqa: F401 (inference brings the rules)
 from rabbet.functions.body.diagnosis import compile_error
-from rabbet.functions.body.rules import Emitter, Policy
+from rabbet.functions.body.rules import Policy
+from rabbet.functions.body.state import Members, StateType
 from rabbet.functions.declaration import Declaration, Signature
-from rabbet.functions.machine import kernel, loader, loops, row
+from rabbet.functions.machine import adapters, folds, kernel, loader, loops, scans, vectorizing
 from rabbet.functions.machine.artifact import Artifact
+from rabbet.functions.machine.row import Row
 from rabbet.functions.snapshot import Snapshot, is_library
+from rabbet.functions.types import ListForm, ValueType
 
 
 def compile_overload(
-    declaration: Declaration, snapshot: Snapshot, signature: Signature, arity: int, tag: str
+    declaration: Declaration, snapshot: Snapshot, signature: Signature, arity: int
 ) -> Artifact:
     """Takes the first `arity` parameters, and the defaults for the rest. Needs Numba's compiler lock."""
     loader.publish_symbols()
-    policy = Policy(True, declaration.wrapping, declaration.exact_math, signature.result)
-    body = pipeline.dispatcher(snapshot.function, policy)
-    snapshot.bind_recursion(body)
-    library = pipeline.IrLibrary("rabbet row")
-    name = f"rabbet.row.{tag}"
-    try:
-        parameters = tuple(values.body_type(each) for each in signature.parameters)
-        with pipeline.checked_indices():
-            body.compile(parameters)
-        compiled = body.overloads[parameters]
-        gives_null = signature.result.optional or isinstance(compiled.signature.return_type, types.Optional)
-        outer = Signature(signature.parameters[:arity], signature.result.with_optional(gives_null))
-        context = registry.cpu_target.target_context.subtarget(enable_nrt=True)
-        with context.push_code_library(library):
-            library.add_ir_module(_row_module(context, name, compiled, snapshot, signature, outer))
-            context.post_lowering(None, library)
-    except Exception as error:  # Numba has many ways to say no
-        raise compile_error(declaration.name, error) from None
-
-    callees = [each for each in snapshot.values if hasattr(each, "overloads") and hasattr(each, "py_func")]
-    is_portable = snapshot.is_complete and all(map(_uses_only_libraries, [body, *callees]))
-    finished = row.finish(library.linked_module(), name, declaration.exact_math)
-    artifact = kernel.build(context, finished, declaration.parameter_names[:arity], outer, is_portable)
-    return (
-        artifact if artifact.is_portable else replace(artifact, borrowed=(artifact.borrowed, snapshot.values))
-    )
+    compilation = _Compilation(declaration, snapshot, arity)
+    if declaration.form is Form.aggregate:
+        return compilation.aggregate(signature)
+    if declaration.form is Form.table:
+        return compilation.table(signature)
+    if declaration.form is Form.collector:
+        columns = (
+            ValueType(Kind.list, children=(each,), form=ListForm.writable) for each in signature.parameters
+        )
+        signature = Signature(tuple(columns), signature.result)
+    return compilation.scalar(signature)
 
 
-def _row_module(
-    context: Any, name: str, compiled: Any, snapshot: Snapshot, full: Signature, outer: Signature
-) -> Any:
-    """A function of the `outer` signature, which calls the body."""
-    module = context.create_module("rabbet row")
-    function = loops.declare_row(context, module, name, outer)
-    parameters = [values.body_type(each) for each in outer.parameters]
-    context.call_conv.decorate_function(
-        function, [f"p{index}" for index in range(len(parameters))], parameters
-    )
-    builder = ir.IRBuilder(function.append_basic_block())
-    emitter = Emitter(context, builder, Policy())
-    arguments = list(context.call_conv.decode_arguments(builder, parameters, function))
+class _Compilation:
+    def __init__(self, declaration: Declaration, snapshot: Snapshot, arity: int) -> None:
+        self._declaration, self._snapshot, self._arity = declaration, snapshot, arity
+        self._names = declaration.parameter_names[:arity]
+        self._context = registry.cpu_target.target_context.subtarget(enable_nrt=True)
+        self._dispatchers: list[Any] = []
 
-    missing = full.parameters[len(parameters) :]
-    defaults = (snapshot.function.__defaults__ or ())[-len(missing) :] if missing else ()
-    for default, type_ in zip(defaults, missing, strict=True):
-        arguments.append(values.converter(types.Omitted(default), type_, "the default value")(emitter, None))
-    context.add_linking_libs([compiled.library])
-    value = context.call_internal(builder, compiled.fndesc, compiled.signature, arguments)
-    for type_, argument in zip(missing, arguments[len(parameters) :], strict=True):
-        emitter.release(values.body_type(type_), argument)
+    def scalar(self, signature: Signature) -> Artifact:
+        body = self._dispatcher(self._snapshot.function, signature.result)
+        self._snapshot.bind_recursion(body)
+        call = self._call(body, (), signature.parameters)
+        result = _with_nulls_of(call, signature.result)
+        row = self._row(functools.partial(adapters.returning, call, result))
+        outer = Signature(signature.parameters[: self._arity], result)
+        obstacle = vectorizing.varying_width("takes", outer.parameters)
+        plan = vectorizing.plan(row, obstacle or vectorizing.varying_width("returns", [result]))
+        define = functools.partial(loops.define, row=row, plan=plan, names=self._names, signature=outer)
+        return self._build(define, [row], plan, result)
 
-    returned, wanted = compiled.signature.return_type, values.body_type(outer.result)
-    if outer.result.optional:
-        context.call_conv.return_optional_value(builder, wanted, returned, value)
-    elif returned == wanted:
-        context.call_conv.return_value(builder, context.get_return_value(builder, wanted, value))
-    else:  # the body only raises
-        builder.unreachable()
-    return module
+    def aggregate(self, signature: Signature) -> Artifact:
+        declaration, snapshot = self._declaration, self._snapshot
+        assert declaration.state is not None
+        bodies = {name: self._dispatcher(method) for name, method in snapshot.methods.items()}
+        members = Members(declaration.name, declaration.state.fields, snapshot.initial, bodies)
+        state = StateType(members)
+        calls = {
+            "update": self._call(bodies["update"], (state,), signature.parameters),
+            "combine": self._call(bodies["combine"], (state, StateType(members, is_read_only=True))),
+        }
+        for name, call in calls.items():
+            if call.returned != types.none:
+                raise CompileError(
+                    f"{declaration.name}: {name} must not return a value. Change self in place"
+                )
+        finalize = self._call(self._dispatcher(snapshot.methods["finalize"], signature.result), (state,))
+        result = _with_nulls_of(finalize, signature.result)
+        methods = folds.Methods(
+            *(self._row(functools.partial(adapters.returning, call, None)) for call in calls.values()),
+            self._row(functools.partial(adapters.returning, finalize, result)),
+        )
+        outer = Signature(signature.parameters[: self._arity], result)
+        obstacle = (
+            vectorizing.varying_width("takes", outer.parameters)
+            or vectorizing.varying_width("keeps", members.fields.values())
+            or (None if declaration.options.commutative else "it is not declared commutative=True")
+        )
+        plan = vectorizing.plan(methods.update, obstacle)
+        artifact = self._build(
+            folds.Folds(state, methods, plan, self._names, outer).define, methods, plan, result
+        )
+        if state.owns_memory:
+            self._require_own_heap(artifact, "an aggregate with text or list fields")
+        size = self._context.get_abi_sizeof(state.layout(self._context))
+        return replace(artifact, state_size=size, owns_memory=state.owns_memory)
+
+    def table(self, signature: Signature) -> Artifact:
+        result = signature.result.with_optional(True)
+        call = self._call(self._dispatcher(self._snapshot.function, result), (), signature.parameters)
+        generator = scans.Generator(
+            *(
+                self._row(functools.partial(adapter, call))
+                for adapter in (adapters.starting, adapters.resuming)
+            )
+        )
+        outer = Signature(signature.parameters[: self._arity], result)
+        plan = vectorizing.plan(generator.resume, "a generator makes one row at a time")
+        define = functools.partial(scans.define, generator=generator, names=self._names, signature=outer)
+        artifact = self._build(define, generator, plan, result)
+        self._require_own_heap(artifact, "a table function")
+        return replace(
+            artifact, state_size=self._context.get_abi_sizeof(self._context.get_data_type(call.returned))
+        )
+
+    def _dispatcher(self, function: Any, result: ValueType | None = None) -> Any:
+        options = self._declaration.options
+        self._dispatchers.append(
+            pipeline.dispatcher(function, Policy(True, options.wrapping, options.exact_math, result))
+        )
+        return self._dispatchers[-1]
+
+    def _call(
+        self, body: Any, receivers: tuple[Any, ...], parameters: Sequence[ValueType] = ()
+    ) -> adapters.Call:
+        return self._explained(
+            lambda: adapters.Call(body, receivers, parameters[: self._arity], parameters[self._arity :])
+        )
+
+    def _row(self, adapter: adapters.Adapter) -> Row:
+        # Code that other code inlines needs a name that stands for that code alone.
+        name, is_exact = f"rabbet.row.{uuid.uuid4().hex}", self._declaration.options.exact_math
+        return self._explained(lambda: adapters.row_of(self._context, name, adapter, is_exact))
+
+    def _build(
+        self,
+        define: Callable[[Any, Any], None],
+        rows: Sequence[Row],
+        plan: vectorizing.Plan,
+        result: ValueType,
+    ) -> Artifact:
+        snapshot = self._snapshot
+        callees = [
+            each for each in snapshot.values if hasattr(each, "overloads") and hasattr(each, "py_func")
+        ]
+        is_portable = snapshot.is_complete and all(map(_uses_only_libraries, [*self._dispatchers, *callees]))
+        module = self._explained(lambda: pipeline.generated_module(self._context, define))
+        artifact = kernel.build(self._context, module, rows, plan, result.optional, is_portable)
+        return (
+            artifact
+            if artifact.is_portable
+            else replace(artifact, borrowed=(artifact.borrowed, snapshot.values))
+        )
+
+    def _explained(self, work: Callable[[], Any]) -> Any:
+        try:
+            return work()
+        except Exception as error:  # Numba has many ways to say no
+            raise compile_error(self._declaration.name, error) from None
+
+    def _require_own_heap(self, artifact: Artifact, what: str) -> None:
+        """Objects of Numba's heap would leak whenever a query ends early."""
+        if not artifact.uses_own_heap:
+            raise CompileError(
+                f"{self._declaration.name}: {what} cannot use objmode. Move that part out of it"
+            )
+
+
+def _with_nulls_of(call: adapters.Call, result: ValueType) -> ValueType:
+    return result.with_optional(result.optional or isinstance(call.returned, types.Optional))
 
 
 def _uses_only_libraries(dispatcher: Any) -> bool:

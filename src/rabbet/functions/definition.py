@@ -3,7 +3,6 @@
 import builtins
 import functools
 import pickle
-import uuid
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,6 +75,11 @@ class Definition:
     def _numba_type_(self) -> Any:
         from rabbet.functions.jitted import FunctionType
 
+        if self.declaration.form is not _core.Form.scalar:
+            raise CompileError(
+                f"{self.declaration.name} is not an @rb.udf function, so compiled code cannot call it. Move "
+                "the shared part into an @rb.udf or @numba.njit function"
+            )
         return FunctionType(self)
 
     def _overload(self, signature: Signature, arity: int) -> Overload:
@@ -93,15 +97,15 @@ class Definition:
             signature.parameters[:arity], signature.result.with_optional(artifact.gives_null)
         )
         caller = _core.Caller(
-            _core.Form.scalar,
+            declaration.form,
             declaration.name,
             names,
             [*signature.parameters, signature.result],
             entry,
             (code, artifact.borrowed),
-            0,
-            False,
-            declaration.volatile,
+            artifact.state_size,
+            artifact.owns_memory,
+            declaration.options.volatile,
             artifact.may_run_long,
             functools.partial(_make_exception, artifact.exceptions),
         )
@@ -114,8 +118,7 @@ class Definition:
         if artifact is None:
             from rabbet.functions.compiler import compile_overload
 
-            # Code that other code inlines needs a name that stands for that code alone.
-            artifact = compile_overload(self.declaration, self.snapshot, signature, arity, uuid.uuid4().hex)
+            artifact = compile_overload(self.declaration, self.snapshot, signature, arity)
             if artifact.is_portable:
                 cache.write(key, artifact)
         return artifact

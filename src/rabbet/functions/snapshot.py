@@ -31,7 +31,7 @@ _KEPT_CALLEE_OPTIONS = ("error_model",)
 
 
 class Declared:
-    """What a snapshot needs to know of an `rb.udf` function."""
+    """What a snapshot needs to know of what the decorators make."""
 
     declaration: Declaration
 
@@ -62,11 +62,14 @@ class Snapshot:
         self._hash = hashlib.sha256()
         self._callees: dict[int, tuple[int, Any]] = {}
         self._self_references: list[Callable[[Any], None]] = []
-        self._note(declaration.volatile, declaration.exact_math, declaration.wrapping)
+        self._note(declaration.form.name, declaration.options)
         for parameters, result in declaration.signatures:
             self._note(*map(str, parameters), str(result))
-        self.function = _blank_copy(declaration.function)
-        self._fill(self.function, declaration.function)
+        state = declaration.state
+        self.methods = {name: self._copy(name, each) for name, each in state.methods.items()} if state else {}
+        self.function = self.methods.get("update") or self._copy("", declaration.function)
+        self.initial = {name: self._freeze(value) for name, value in state.initial.items()} if state else {}
+        self._note(*(f"{name}: {type_}" for name, type_ in (state.fields if state else {}).items()))
         self.digest = self._hash.hexdigest()
 
     def bind_recursion(self, body: Any) -> None:
@@ -76,6 +79,12 @@ class Snapshot:
 
     def _note(self, *facts: object) -> None:
         self._hash.update(repr(facts).encode("utf-8", "surrogatepass"))
+
+    def _copy(self, name: str, function: FunctionType) -> FunctionType:
+        self._note(name)
+        copy = _blank_copy(function)
+        self._fill(copy, function)
+        return copy
 
     def _fill(self, copy: FunctionType, function: FunctionType) -> None:
         self._note_code(function.__code__)

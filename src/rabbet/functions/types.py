@@ -1,6 +1,7 @@
 """Python's side of the type table: annotations, and NumPy's forms of each type."""
 
 import datetime
+import enum
 import types
 import typing
 from dataclasses import dataclass, replace
@@ -54,6 +55,14 @@ class UnsupportedType(Exception):
     """The message continues a sentence about the annotated thing."""
 
 
+class ListForm(enum.Enum):
+    """How a body holds a list."""
+
+    view = enum.auto()  # of numbers, a read-only array
+    writable = enum.auto()  # of numbers, an array of its own
+    growing = enum.auto()  # always a list
+
+
 @dataclass(frozen=True)
 class ValueType:
     """The type of a parameter, a result, an element or a field."""
@@ -62,6 +71,7 @@ class ValueType:
     optional: bool = False
     children: tuple["ValueType", ...] = ()
     record_class: Any = None
+    form: ListForm = ListForm.view
 
     @property
     def field_names(self) -> tuple[str, ...]:
@@ -87,12 +97,18 @@ class ValueType:
         """Whether a body sees it as an array."""
         return (
             self.kind is Kind.list
+            and self.form is not ListForm.growing
             and self.children[0].kind in NUMBER_DTYPES
             and not self.children[0].optional
         )
 
     def with_optional(self, optional: bool) -> "ValueType":
         return replace(self, optional=optional)
+
+    def growing(self) -> "ValueType":
+        """With lists that can grow, at every depth."""
+        form = ListForm.growing if self.kind is Kind.list else self.form
+        return replace(self, children=tuple(child.growing() for child in self.children), form=form)
 
     def __str__(self) -> str:
         if self.kind is Kind.list:

@@ -6,10 +6,10 @@ import math
 from typing import Any
 
 import numpy as np
-from numba.core import errors, types
+from numba.core import errors, types, typing
 from numba.core.typing.templates import AbstractTemplate, Signature
 
-from rabbet.functions.body import floats, integers, text, times, tuples, values  # noqa: F401 (they register rules)
+from rabbet.functions.body import floats, growing, integers, median, text, times, tuples, values  # noqa: F401 (they register rules)
 from rabbet.functions.body.rules import (
     NumbaType,
     Operation,
@@ -20,6 +20,7 @@ from rabbet.functions.body.rules import (
     required,
     rule,
 )
+from rabbet.functions.body.state import StateType
 
 
 class RuleSignature(Signature):  # type: ignore[misc]
@@ -39,7 +40,7 @@ class BodyTyping:
         return getattr(self._context, name)
 
     def resolve_value_type(self, value: object) -> NumbaType:
-        if value is as_result or value is math.cbrt or value is reversed:
+        if value is as_result or value is as_row or value is math.cbrt or value is reversed:
             return _known_to_rules_only(value)
         return self._context.resolve_value_type(value)
 
@@ -57,6 +58,13 @@ class BodyTyping:
         ):
             return _known_to_rules_only(math.cbrt)
         return found
+
+    def resolve_setattr(self, owner: NumbaType, name: str, value: NumbaType) -> Any:
+        """A state's field gets the value as it is, to convert it with checks."""
+        if not isinstance(owner, StateType):
+            return self._context.resolve_setattr(owner, name, value)
+        owner.setter(name, value)
+        return typing.signature(types.none, owner, value)
 
     def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
         key = _rule_key(function)
@@ -137,3 +145,22 @@ def _convert_result(policy: Policy, source: NumbaType) -> Operation | None:
         return None
     target = policy.result.with_optional(source == types.none or isinstance(source, types.Optional))
     return Operation(values.body_type(target), (source,), values.converter(source, target, "the result"))
+
+
+def as_row(value: object) -> None:
+    """Marks a value that a table function yields."""
+
+
+@rule(as_row, sees_optional=True)
+def _convert_row(policy: Policy, source: NumbaType) -> Operation | None:
+    """In a tuple, since Numba cannot yield an Optional."""
+    assert policy.result is not None
+    if not source.is_precise():
+        return None
+    convert, row = (
+        values.converter(source, policy.result, "the row"),
+        types.Tuple([values.body_type(policy.result)]),
+    )
+    return Operation(
+        row, (source,), lambda e, value: e.context.make_tuple(e.builder, row, [convert(e, value)])
+    )

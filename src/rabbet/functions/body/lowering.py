@@ -193,8 +193,6 @@ class BodyLower(lowering.Lower):  # type: ignore[misc]
         return self.builder.load_atomic(counter, "monotonic", 4)
 
     def _poll(self) -> None:
-        if self.generator_info is not None:
-            return
         builder, count = self.builder, self._interrupt_count()
         with builder.if_then(
             builder.icmp_signed("!=", count, builder.load(self._interrupts_seen)), likely=False

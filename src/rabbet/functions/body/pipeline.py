@@ -4,7 +4,7 @@ This file and lowering.py subclass Numba's private compiler classes. Checked aga
 """
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from types import FunctionType
 from typing import Any
@@ -47,6 +47,24 @@ class IrLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
     def linked_module(self) -> Any:
         self._ensure_finalized()
         return self._final_module
+
+
+def generated_module(context: Any, define: Callable[[Any, Any], None]) -> Any:
+    """What `define(context, module)` writes, linked with all of Numba's code that it calls."""
+    library = IrLibrary("rabbet")
+    with context.push_code_library(library):
+        module = context.create_module("rabbet")
+        define(context, module)
+        library.add_ir_module(module)
+        context.post_lowering(None, library)
+    return library.linked_module()
+
+
+def take_generator(context: Any, type_: Any) -> Any:
+    """The code that resumes a generator. The context forgets it, as it would otherwise keep it for good."""
+    resume = context.get_generator_impl(type_)
+    del context._generators[type_]
+    return resume
 
 
 _checked_subroutines: dict[object, object] = {}
@@ -142,7 +160,7 @@ class _LowerBody(typed_passes.BaseNativeLowering):  # type: ignore[misc]
 
 @register_pass(mutates_CFG=False, analysis_only=False)
 class _PrepareBody(FunctionPass):  # type: ignore[misc]
-    """Brings nested functions under the policy, and converts each returned value on its own."""
+    """Brings nested functions under the policy, and converts each value that leaves the body on its own."""
 
     _name = "rabbet_prepare_body"
 
@@ -150,44 +168,15 @@ class _PrepareBody(FunctionPass):  # type: ignore[misc]
         FunctionPass.__init__(self)
 
     def run_pass(self, state: Any) -> bool:
+        from rabbet.functions.body import boundary
+
         policy, function = state.metadata["policy"], state.func_ir
         for block in function.blocks.values():
             for statement in block.find_insts(ir.Assign):
                 nested = statement.value.value if isinstance(statement.value, ir.Global) else None
                 if isinstance(nested, Dispatcher) and not isinstance(nested, _Dispatcher):
                     statement.value.value = dispatcher(nested.py_func, replace(policy, result=None))
-            if policy.result is not None and isinstance(block.terminator, ir.Return):
-                _convert_returned(function, block)
+            if policy.is_udf:
+                boundary.mark_values(function, block, has_result=policy.result is not None)
         function._definitions = ir_utils.build_definitions(function.blocks)
         return True
-
-
-def _convert_returned(function: Any, block: Any) -> None:
-    from rabbet.functions.body.inference import as_result
-
-    returning, location = block.terminator, block.terminator.loc
-    value = returning.value
-    cast = next(
-        (
-            s
-            for s in block.find_insts(ir.Assign)
-            if s.target is value and getattr(s.value, "op", "") == "cast"
-        ),
-        None,
-    )
-    source = None if cast is None else cast.value.value
-    for statement in block.find_insts(ir.Assign):
-        # Numba cannot type the list of `return []`, but an empty tuple converts to any list.
-        if (
-            statement.target is source
-            and source.is_temp
-            and getattr(statement.value, "op", "") == "build_list"
-        ):
-            statement.value = ir.Expr.build_tuple(statement.value.items, location)
-    callee, converted = (block.scope.make_temp(location) for _ in range(2))
-    block.insert_before_terminator(ir.Assign(ir.Global("as_result", as_result, location), callee, location))
-    block.insert_before_terminator(
-        ir.Assign(ir.Expr.call(callee, [value], (), location), converted, location)
-    )
-    returning.value = block.scope.make_temp(location)
-    block.insert_before_terminator(ir.Assign(ir.Expr.cast(converted, location), returning.value, location))

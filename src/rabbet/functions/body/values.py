@@ -6,17 +6,36 @@ from typing import Any
 import numba
 from numba.core import cgutils, errors, imputils, types
 from numba.cpython.listobj import ListInstance
+from numba.extending import models, register_model
 from numba.np import arrayobj
 
 from rabbet._core import Kind
 from rabbet.functions.body import integers, times
 from rabbet.functions.body.rules import DOUBLE, I64, Emitter, NumbaType, Value
-from rabbet.functions.types import NUMBER_DTYPES, ValueType
+from rabbet.functions.types import NUMBER_DTYPES, ListForm, ValueType
 
 BYTES = types.Bytes(types.uint8, 1, "C", readonly=True)
 
 # Borrows a value and returns an owned one.
 Converter = Callable[[Emitter, Value], Value]
+
+
+class GrowingList(types.List):  # type: ignore[misc]
+    """An aggregate's list field. growing.py has its rules."""
+
+    def __init__(self, declared: ValueType) -> None:
+        self.declared = declared
+        super().__init__(body_type(declared.children[0]))
+
+    @property
+    def key(self) -> object:
+        return self.declared
+
+    def __unliteral__(self) -> "GrowingList":
+        return self
+
+
+register_model(GrowingList)(models.ListModel)
 
 
 def body_type(value_type: ValueType) -> NumbaType:
@@ -26,11 +45,9 @@ def body_type(value_type: ValueType) -> NumbaType:
     if value_type.kind is Kind.record:
         return types.BaseTuple.from_types(children, value_type.record_class)
     if value_type.kind is Kind.list:
-        return (
-            types.Array(children[0], 1, "C", readonly=True)
-            if value_type.is_number_list
-            else types.List(children[0])
-        )
+        if value_type.is_number_list:
+            return types.Array(children[0], 1, "C", readonly=value_type.form is ListForm.view)
+        return GrowingList(value_type) if value_type.form is ListForm.growing else types.List(children[0])
     if value_type.dtype is None:
         return types.unicode_type if value_type.kind is Kind.text else BYTES
     return numba.from_dtype(value_type.dtype)
@@ -60,6 +77,13 @@ def array_view(emitter: Emitter, type_: NumbaType, data: Value, length: Value, o
     return array._getvalue()
 
 
+def copied_array(emitter: Emitter, type_: NumbaType, data: Value, length: Value) -> Value:
+    result, _ = new_sequence(emitter, type_, length)
+    array = emitter.context.make_array(type_)(emitter.context, emitter.builder, result)
+    cgutils.raw_memcpy(emitter.builder, array.data, data, length, array.itemsize)
+    return result
+
+
 def new_sequence(
     emitter: Emitter, type_: NumbaType, length: Value
 ) -> tuple[Value, Callable[[Value, Value], None]]:
@@ -84,6 +108,8 @@ def converter(source: NumbaType, target: ValueType, what: str) -> Converter:
     """Raises TypingError unless a `source` can become a `target`. `what` names the value in errors."""
     wanted = body_type(target)
     if source == wanted:
+        return lambda emitter, value: emitter.retain(wanted, value)
+    if type(source) is types.List and isinstance(wanted, GrowingList) and source.dtype == wanted.dtype:
         return lambda emitter, value: emitter.retain(wanted, value)
     if isinstance(source, types.Omitted):
         constant = numba.typeof(source.value)
@@ -215,8 +241,18 @@ def _sequence(source: NumbaType, wanted: NumbaType, convert: Converter, is_same_
         emitter.release(iterator_type, iterator)
         return result
 
-    can_share = isinstance(source, types.Buffer) and isinstance(wanted, types.Buffer) and source.layout == "C"
-    return share if can_share and is_same_item else copy
+    def copy_at_once(emitter: Emitter, value: Value) -> Value:
+        array = emitter.context.make_array(source)(emitter.context, emitter.builder, value)
+        return copied_array(emitter, wanted, array.data, array.nitems)
+
+    if (
+        is_same_item
+        and isinstance(source, types.Buffer)
+        and isinstance(wanted, types.Buffer)
+        and source.layout == "C"
+    ):
+        return copy_at_once if wanted.mutable else share
+    return copy
 
 
 def _record(source: NumbaType, target: ValueType, what: str) -> Converter | None:

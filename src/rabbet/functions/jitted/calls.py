@@ -17,7 +17,7 @@ from rabbet.functions.body.pipeline import IrLibrary
 from rabbet.functions.body.rules import Emitter, NumbaType, Policy, Value, required
 from rabbet.functions.definition import Definition
 from rabbet.functions.jitted import caching, marker
-from rabbet.functions.machine import ir_text, loops
+from rabbet.functions.machine import ir_text, steps
 from rabbet.functions.resolution import Given, choose, kind_of_dtype
 from rabbet.functions.types import ValueType
 
@@ -123,6 +123,7 @@ class Call:
             for type_, value in emitter.held:
                 emitter.release(type_, value)
             convention.return_native_none(builder)
-        result = loops.call_row(emitter, self._overload.artifact.row_name, signature, arguments)
         returned = values.body_type(signature.result)
+        row_signature = typing.signature(returned, *map(values.body_type, signature.parameters))
+        result = steps.call_row(emitter, self._overload.artifact.row_name, row_signature, arguments)
         convention.return_optional_value(builder, types.Optional(required(returned)), returned, result)

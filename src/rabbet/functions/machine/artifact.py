@@ -7,16 +7,17 @@ ENTRY = "rabbet_kernel"
 
 @dataclass(frozen=True)
 class Artifact:
-    object_code: bytes  # defines ENTRY, a ScalarKernel::Entry
+    object_code: bytes  # defines ENTRY, a Kernel::Entry
     imports: tuple[str, ...]
     uses_own_heap: bool
     may_run_long: bool
     gives_null: bool
-    exceptions: tuple[
-        bytes, ...
-    ]  # by Error::origin: a pickled class and its arguments, or None for the message
+    # By Error::origin: a pickled class and its arguments, or None for the message.
+    exceptions: tuple[bytes, ...]
     explanation: str
     row_bitcode: bytes  # the function for one row, in Numba's calling convention, for other code to inline
     row_name: str
     is_portable: bool  # holds nothing that is true of this process only
     borrowed: tuple[object, ...] = ()  # what the code holds addresses of
+    state_size: int = 0
+    owns_memory: bool = False

@@ -25,7 +25,10 @@ class Column:
         self.address = self.builder.bitcast(address, COLUMN.as_pointer())
         self.type = type_
         self.what = what
-        self._body_type = values.body_type(type_.with_optional(False))
+
+    @property
+    def _body_type(self) -> Any:
+        return values.body_type(self.type.with_optional(False))
 
     def _member(self, index: int) -> Value:
         return self.builder.load(cgutils.gep_inbounds(self.builder, self.address, 0, index))
@@ -40,8 +43,12 @@ class Column:
 
     def child(self, index: int) -> "Column":
         address = self.builder.load(self.builder.gep(self._member(2), [I64(index)]))
-        part = f"field '{self.type.field_names[index]}'" if self.type.kind is Kind.record else "an element"
+        names = self.type.field_names
+        part = f"field '{names[index]}'" if names else "an element"
         return Column(self.emitter, address, self.type.children[index], f"{part} of {self.what}")
+
+    def fields(self) -> list["Column"]:
+        return [self.child(index) for index in range(len(self.type.children))]
 
     def _entry(self, row: Value, entry_type: Any) -> Value:
         return self.builder.gep(
@@ -98,9 +105,9 @@ class Column:
         if kind is Kind.bytes:
             size = cgutils.alloca_once(builder, I64)
             data = emitter.call("rabbet_read_bytes", POINTER, self._entry(row, _PAIR), size)
-            return self._array(data, builder.load(size), 1, copy)
+            return self._array(data, builder.load(size), copy)
         if kind is Kind.record:
-            fields = [self.child(index).read(row, copy=copy) for index in range(len(self.type.children))]
+            fields = [field.read(row, copy=copy) for field in self.fields()]
             return emitter.context.make_tuple(builder, self._body_type, fields)
         return self._read_list(row, copy)
 
@@ -129,18 +136,16 @@ class Column:
                     builder.not_(emitter.test("rabbet_has_no_null", elements.address, first, length))
                 )
             width = elements.type.kind.width
-            return self._array(elements._entry(first, ir.ArrayType(I8, width)), length, width, copy)
+            return self._array(elements._entry(first, ir.ArrayType(I8, width)), length, copy)
         result, store = values.new_sequence(emitter, self._body_type, length)
         with cgutils.for_range(builder, length) as loop:
             store(loop.index, elements.read(builder.add(first, loop.index), copy=True))
         return result
 
-    def _array(self, data: Value, length: Value, width: int, copy: bool) -> Value:
-        if not copy:
-            return values.array_view(self.emitter, self._body_type, data, length)
-        result, _ = values.new_sequence(self.emitter, self._body_type, length)
-        cgutils.raw_memcpy(self.builder, self._as_array(result).data, data, length, width)
-        return result
+    def _array(self, data: Value, length: Value, copy: bool) -> Value:
+        return (values.copied_array if copy else values.array_view)(
+            self.emitter, self._body_type, data, length
+        )
 
     def _as_array(self, value: Value) -> Any:
         return self.emitter.context.make_array(self._body_type)(self.emitter.context, self.builder, value)
@@ -184,8 +189,8 @@ class Column:
                 builder.not_(emitter.test("rabbet_write_bytes", self.address, row, array.data, array.nitems))
             )
         elif kind is Kind.record:
-            for index in range(len(self.type.children)):
-                self.child(index).write(row, builder.extract_value(value, index))
+            for index, field in enumerate(self.fields()):
+                field.write(row, builder.extract_value(value, index))
         else:
             self._write_list(row, value)
 

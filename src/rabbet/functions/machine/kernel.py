@@ -1,4 +1,4 @@
-"""Links a row function with its loops, optimizes the whole, and emits machine code."""
+"""Links row functions with their loops, optimizes the whole, and emits machine code."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,13 +8,16 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from rabbet import _core
-from rabbet.functions.body.pipeline import IrLibrary
 from rabbet.functions.body.rules import I64, POINTER, Emitter, Policy
-from rabbet.functions.declaration import Signature
-from rabbet.functions.machine import ir_text, libm, loops, prefetch, target
+from rabbet.functions.machine import ir_text, prefetch, steps, target
 from rabbet.functions.machine.artifact import ENTRY, Artifact
+from rabbet.functions.machine.blocks import BLOCK
 from rabbet.functions.machine.exceptions import KnownException, known_exceptions
-from rabbet.functions.machine.row import Row, for_lanes, internalize
+from rabbet.functions.machine.row import Row, imports, internalize
+from rabbet.functions.machine.vectorizing import Plan
+
+# `print` wraps an array for as long as it takes to show it.
+_BOXING = "NRT_adapt_ndarray_to_python_acqref"
 
 # Objects stay on one thread, so their counts need no atomic instructions and can be inlined.
 _PLAIN_COUNTING = """
@@ -53,30 +56,17 @@ define i32 @{ENTRY}(ptr %context, ptr %in, ptr %out, i64 %count) {{
 """
 
 
-def build(context: Any, row: Row, names: Sequence[str], signature: Signature, is_portable: bool) -> Artifact:
-    """`is_portable` says that nothing unknown to the cache's key went into the row."""
-    row_bitcode = row.module.as_bitcode()
-    vector_math, scalar_math = libm.routines_used(row.module)
-    obstacle = _varying_width(signature)
-    lane_row = row if obstacle else for_lanes(row)
-    obstacle = obstacle or _effects(lane_row)
-    # LLVM's cost model takes branches to be predictable, so it decides only where some work stays scalar.
-    is_all_simd = not scalar_math and not ir_text.has_scalar_operations(lane_row.module)
-    lanes = target.lanes() if target.lanes() > 1 and is_all_simd else 0
-    lanes = libm.bundle_lanes() if vector_math else lanes
-
-    library = IrLibrary("rabbet kernel")
-    with context.push_code_library(library):
-        library.add_ir_module(
-            loops.Loops(context, row, None if obstacle else lane_row, names, signature, lanes).module
-        )
-        context.post_lowering(None, library)
-    module = library.linked_module()
-    if lane_row is not row:
-        module.link_in(lane_row.module)
-    module.link_in(row.module)
-    if lanes and not obstacle:
-        module.link_in(prefetch.definitions(lanes))
+def build(
+    context: Any, module: Any, rows: Sequence[Row], plan: Plan, gives_null: bool, is_portable: bool
+) -> Artifact:
+    """`module` holds the loops. With `is_portable`, the cache's key covers all that went into the rows."""
+    row_bitcode = rows[0].module.as_bitcode()
+    if plan.row is not None and plan.row is not rows[0]:
+        module.link_in(plan.row.module)
+    for row in rows:
+        module.link_in(row.module)
+    if plan.lanes:
+        module.link_in(prefetch.definitions(plan.lanes))
     exceptions = known_exceptions(module)
     module.link_in(ir_text.parse(str(_report_module(context, exceptions))))
 
@@ -92,27 +82,28 @@ def build(context: Any, row: Row, names: Sequence[str], signature: Signature, is
             if function.name in ("NRT_incref", "NRT_decref"):
                 function.name, function.linkage = f"rabbet.{function.name}", llvm.Linkage.weak_any
         module.link_in(ir_text.parse(_PLAIN_COUNTING))
-    if any(name.startswith("Py") for name in _imports(module)):
+    if any(name.startswith("Py") for name in imports(module)):
         module.get_function(ENTRY).name = "rabbet.entry"
         module.link_in(ir_text.parse(_IN_PYTHON_THREAD))
     internalize(module, ENTRY)
     target.optimize(module, is_final=True)
     module = ir_text.without_calls(module, prefetch.MARKER)
 
-    imports = _imports(module)
-    width = 0 if obstacle else ir_text.vector_width(module.get_function(loops.BLOCK))
+    imported = imports(module)
     return Artifact(
         object_code=target.machine().emit_object(module),
-        imports=imports,
+        imports=imported,
         uses_own_heap=uses_own_heap,
-        may_run_long="rabbet_interrupt_count" in imports,
-        gives_null=signature.result.optional,
+        may_run_long="rabbet_interrupt_count" in imported,
+        gives_null=gives_null,
         exceptions=tuple(each.rebuilt_from for each in exceptions),
-        explanation=_explanation(width, obstacle, vector_math, scalar_math),
+        explanation=plan.explanation(
+            0 if plan.row is None else ir_text.vector_width(module.get_function(BLOCK))
+        ),
         row_bitcode=row_bitcode,
-        row_name=row.name,
-        is_portable=is_portable and row.is_portable,
-        borrowed=row.borrowed,
+        row_name=rows[0].name,
+        is_portable=is_portable and all(row.is_portable for row in rows),
+        borrowed=tuple(row.borrowed for row in rows),
     )
 
 
@@ -121,24 +112,18 @@ def _replace(module: Any, function: Any, definition: str) -> None:
     module.link_in(ir_text.parse(definition))
 
 
-def _imports(module: Any) -> tuple[str, ...]:
-    values = (*module.functions, *module.global_variables)
-    return tuple(each.name for each in values if each.is_declaration and not each.name.startswith("llvm."))
-
-
 def _can_use_own_heap(module: Any) -> bool:
-    """Not where an object could reach Python, or code that was compiled for Numba's allocator."""
-    own = _core.heap_symbols()
+    """Not where Python could keep or make an object, or code that was compiled for Numba's allocator."""
+    known = {*_core.heap_symbols(), _BOXING}
     return not any(
-        name.startswith(("NRT_", "Py", "_Py", ".numba.unresolved")) and name not in own
-        for name in _imports(module)
-    )
+        name.startswith(("NRT_", ".numba.unresolved")) and name not in known for name in imports(module)
+    ) and not any("objmode_dispatcher" in variable.name for variable in module.global_variables)
 
 
 def _report_module(context: Any, exceptions: list[KnownException]) -> Any:
-    """Defines loops.REPORT over a table of cpp/numba/symbols.cpp's KnownException."""
+    """Defines steps.REPORT over a table of cpp/numba/symbols.cpp's KnownException."""
     module = context.create_module("rabbet exceptions")
-    function = ir.Function(module, ir.FunctionType(ir.VoidType(), [POINTER, POINTER]), loops.REPORT)
+    function = ir.Function(module, ir.FunctionType(ir.VoidType(), [POINTER, POINTER]), steps.REPORT)
     emitter = Emitter(context, ir.IRBuilder(function.append_basic_block()), Policy())
 
     def stored(content: bytes | str | None) -> Any:
@@ -161,38 +146,3 @@ def _report_module(context: Any, exceptions: list[KnownException]) -> Any:
     emitter.call("rabbet_report_exception", ir.VoidType(), *function.args, table, I64(len(entries)))
     emitter.builder.ret_void()
     return module
-
-
-def _varying_width(signature: Signature) -> str | None:
-    for verb, type_ in [*(("takes", each) for each in signature.parameters), ("returns", signature.result)]:
-        if not type_.is_fixed_width:
-            return f"it {verb} {type_}, whose size differs from row to row"
-    return None
-
-
-def _effects(row: Row) -> str | None:
-    if row.has_no_effects:
-        return None
-    imports = _imports(row.module)
-    reasons = {
-        "rabbet_is_stack_low": "it is recursive",
-        "rabbet_interrupt_count": "it has a loop whose length is not a small constant",
-        "numba_get_": "it draws random numbers",
-        "NRT_MemInfo_alloc": "it builds text, a list or an array",
-        "NRT_MemInfo_new": "it builds text, a list or an array",
-    }
-    found = (reason for prefix, reason in reasons.items() if any(name.startswith(prefix) for name in imports))
-    return next(found, "it calls code that may have side effects")
-
-
-def _explanation(width: int, obstacle: str | None, vector_math: list[str], scalar_math: list[str]) -> str:
-    if width:
-        text = f"vectorized, {width} rows at a time"
-    elif obstacle is None and scalar_math:
-        text = "not vectorized, because it calls scalar math"
-    else:
-        fallback = "LLVM found no quicker SIMD form of it; inner loops and integer division often have none"
-        text = f"not vectorized, because {obstacle or fallback}"
-    for label, names in (("vector math", vector_math), ("scalar math", scalar_math)):
-        text += f"; {label}: {', '.join(names)}" if names else ""
-    return text

@@ -26,13 +26,14 @@ _IN_LANES_DEFINITION = (
 class Row:
     module: Any
     name: str
+    signature: Any  # Numba's
     has_no_effects: bool
     may_write_arrays: bool  # an argument's elements are not safe from it
     is_portable: bool
     borrowed: tuple[object, ...]
 
 
-def finish(module: Any, name: str, is_exact: bool) -> Row:
+def finish(module: Any, name: str, signature: Any, is_exact: bool) -> Row:
     """`module` is fresh from Numba, and defines the function `name`."""
     module = ir_text.without_fast_math(module)
     libm.redirect(module, is_exact)
@@ -44,6 +45,7 @@ def finish(module: Any, name: str, is_exact: bool) -> Row:
     return Row(
         module,
         name,
+        signature,
         has_no_effects,
         may_write_arrays=any(map(_may_write_array, module.get_function(name).arguments)),
         is_portable=not environments and not holds_addresses,
@@ -78,6 +80,11 @@ def _simplify(module: Any, name: str) -> bool:
     if has_no_effects:
         _inline_everything(module, entry)
     return has_no_effects
+
+
+def imports(module: Any) -> tuple[str, ...]:
+    values = (*module.functions, *module.global_variables)
+    return tuple(each.name for each in values if each.is_declaration and not each.name.startswith("llvm."))
 
 
 def internalize(module: Any, entry: str) -> None:
