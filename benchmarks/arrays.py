@@ -43,7 +43,7 @@ def run(scale: float) -> Iterator[Line]:
     cases = [
         ("haversine over arrays", haversine, points, TARGETS),
         ("haversine over small arrays", haversine, [column[:1000] for column in points], TARGETS),
-        ("haversine over tiny arrays", haversine, [column[:10] for column in points], {}),
+        ("haversine over tiny arrays", haversine, [column[:10] for column in points], TARGETS),
         ("haversine over strided arrays", haversine, list(np.column_stack(points).T), TARGETS),
         ("haversine, a column broadcast with a row", haversine, outer, TARGETS),
         ("damped wave over float32 arrays", wave, singles, TARGETS),

@@ -1,6 +1,7 @@
 """Numeric functions inside DuckDB: formulas, branching rules, checked integers, and a second thread."""
 
 import inspect
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from types import FunctionType
@@ -57,14 +58,6 @@ def _arrow(body: Callable[..., Any]) -> dict[str, Callable[..., pa.Array]]:
     return {"Arrow UDF": function}
 
 
-def _empty(body: Callable[..., Any]) -> Callable[..., Any]:
-    """A function with the body's signature that returns zero."""
-    zero = body.__annotations__["return"]()
-    function = eval(f"lambda {', '.join(inspect.signature(body).parameters)}: {zero}", {})
-    function.__annotations__ = body.__annotations__
-    return function
-
-
 def _fraud_score_over_arrays(amount, distance, hour, recent):
     size = (amount > 500) * 15 + (amount > 900) * 25
     night = ((hour < 6) | (hour > 22)) * (10 + (amount > 200) * 15)
@@ -72,7 +65,7 @@ def _fraud_score_over_arrays(amount, distance, hour, recent):
 
 
 def _formula(title: str, body: Callable[..., float], sql: str) -> Case:
-    return Case(title, body, {"SQL": 5}, sql, _arrow(body), floor=_empty(body))
+    return Case(title, body, {"SQL": 5}, sql, _arrow(body))
 
 
 HAVERSINE = Case(
@@ -86,7 +79,6 @@ HAVERSINE = Case(
         * sin(radians(lon2 - lon1) / 2) * sin(radians(lon2 - lon1) / 2)))""",
     arrow=_arrow(bodies.haversine),
     numbduck=True,
-    floor=_empty(bodies.haversine),
 )
 _SPREAD = "(volatility * sqrt(years))"
 _D = f"((ln(spot / strike) + 0.03 * years) / {_SPREAD} + {_SPREAD} / 2)"
@@ -118,7 +110,6 @@ FRAUD = Case(
         + CASE WHEN distance > 300 AND recent > 5 THEN 30 WHEN recent > 8 THEN 20 ELSE 0 END""",
     arrow=_arrow(_fraud_score_over_arrays),
     numbduck=True,
-    floor=_empty(bodies.fraud_score),
 )
 FRAUD_WITH_NULLS = replace(
     FRAUD,
@@ -133,7 +124,6 @@ INTEGERS = Case(
     sql="cents * quantity + shipping - discount",
     arrow=_arrow(bodies.order_total),
     numbduck=True,
-    floor=_empty(bodies.order_total),
 )
 
 
@@ -169,5 +159,6 @@ def threads(scale: float) -> Iterator[Line]:
     with database(data, threads=2) as two, database(data, threads=1) as one:
         rb.register(two, function)
         rb.register(one, function)
-        times = race({"rabbet, two threads": scan(two, query), "rabbet, one thread": scan(one, query)})
+        contenders = {"rabbet, two threads": scan(two, query), "rabbet, one thread": scan(one, query)}
+        times = race(contenders, clock=time.perf_counter_ns)
     yield from comparison(f"haversine, {rows:,} rows", times, "ns/row", {"rabbet, one thread": 1.7})

@@ -28,8 +28,6 @@ class Case:
     # Contenders by name, each a function from Arrow arrays to an Arrow array.
     arrow: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     numbduck: bool = False
-    # A function of the same columns that does nothing, to show what the scan and the call cost.
-    floor: Callable[..., Any] | None = None
 
 
 def database(columns: Mapping[str, Any], threads: int = 1) -> duckdb.DuckDBPyConnection:
@@ -70,17 +68,21 @@ def compare(case: Case, columns: Mapping[str, Any]) -> Iterator[Line]:
             name: scan(con, query, "sample" if name == "Python UDF" else "data")
             for name, query in queries.items()
         }
-        if case.floor:
-            rb.register(con, rb.udf(case.floor), name="floor_udf")
-            contenders["empty rabbet function"] = scan(
-                con, select(call("floor_udf", case.floor)), checked=False
-            )
+        rb.register(con, _empty(case.body), name="empty_udf")
+        contenders["empty rabbet function"] = scan(con, select(call("empty_udf", case.body)), checked=False)
         work = f"{case.title}, {contenders['rabbet'].rows:,} rows"
         yield from comparison(work, race(contenders), "ns/row", case.targets)
 
 
 def _parameters(body: Callable[..., Any]) -> list[str]:
     return [name for name in body.__annotations__ if name != "return"]
+
+
+def _empty(body: Callable[..., Any]) -> rb.Function:
+    """A function with the body's signature that returns a constant: what the scan, the call and the sum cost."""
+    *parameters, result = body.__annotations__.values()
+    function = eval(f"lambda {', '.join(_parameters(body))}: {result()!r}", {})
+    return rb.udf(function, name="empty", signatures=[(parameters, result)])
 
 
 def _register(con: duckdb.DuckDBPyConnection, case: Case) -> dict[str, str]:

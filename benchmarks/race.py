@@ -22,8 +22,15 @@ def scaled(count: int, scale: float) -> int:
     return max(1, round(count * scale))
 
 
-def race(contenders: Mapping[str, Contender], tolerance: float = 1e-9) -> dict[str, float]:
+def race(
+    contenders: Mapping[str, Contender],
+    tolerance: float = 1e-9,
+    clock: Callable[[], int] = time.thread_time_ns,
+) -> dict[str, float]:
     """Each contender's best time, in nanoseconds a row.
+
+    The default clock leaves out the time that other processes take. It suits only work that the calling
+    thread does alone and without waiting.
 
     The warm-up run gives the answers, which must agree among contenders that saw the same rows. The timed
     runs take turns, so a slow spell on the machine hits all contenders alike.
@@ -39,9 +46,9 @@ def race(contenders: Mapping[str, Contender], tolerance: float = 1e-9) -> dict[s
     best = dict.fromkeys(contenders, float("inf"))
     for _ in range(REPEATS):
         for name, contender in contenders.items():
-            start = time.perf_counter_ns()
+            start = clock()
             contender.run()
-            best[name] = min(best[name], (time.perf_counter_ns() - start) / contender.rows)
+            best[name] = min(best[name], (clock() - start) / contender.rows)
     return best
 
 

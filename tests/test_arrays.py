@@ -181,6 +181,21 @@ def test_records():
         function(("a", 1))
 
 
+def test_small_arrays_in_any_layout_agree_with_numpy():
+    function = rb.udf(lambda a, b: a * 3 // b, signatures=[((int, int), int)])
+    table = np.arange(1, 25).reshape(4, 6)
+    layouts = [table, table[:0], table.T, table[:, ::2], table.astype(">i8"), table.astype("i4"), table[0, :1]]
+    for a in layouts:
+        b = np.full(a.shape, 2)
+        np.testing.assert_array_equal(function(a, b), a * 3 // b, strict=True)
+        assert function(np.ma.masked_all(3, int), 1).count() == 0  # leaves NULLs in the reused columns
+    np.testing.assert_array_equal(function(table, table[0]), table * 3 // table[0])
+    with pytest.raises(ZeroDivisionError):
+        function(table, table - 24)
+    assert function(6, 2) == 9
+    assert table[0, 0] == 1
+
+
 def test_threads_share_a_function():
     function = rb.udf(lambda s, n: s * n, signatures=[((str, int), str)])
     with ThreadPoolExecutor(4) as pool:

@@ -3,6 +3,7 @@
 import datetime
 import functools
 import inspect
+import itertools
 import random
 import struct
 import sys
@@ -65,6 +66,36 @@ def test_operations_on_any_text(name, row):
 @pytest.mark.parametrize("name", GROUPS)
 def test_operations_in_sql(name):
     group(name).check_in_sql(ROWS[:300])
+
+
+def test_lengths_around_the_size_of_a_register():
+    rows = [
+        (("Ab " * 30)[:before] + odd + tail, " ", "_", 1, -1)
+        for odd in "\0ÉŁ美😀"
+        for before in (*range(13, 18), *range(29, 34), *range(59, 66))
+        for tail in ("", "z")
+    ]
+    for name in GROUPS:
+        group(name).check_in_sql(rows)
+
+
+def test_decoding_refuses_what_python_refuses():
+    decode = rb.udf(lambda b: b.decode(), signatures=[((bytes,), str)])
+    edges = b"\x00\x7f\x80\x9f\xa0\xbf\xc0\xc2\xdf\xe0\xed\xef\xf0\xf4\xff"
+    for before in (b"", "美".encode() * 20 + b"a"):
+        for data in (before + bytes(each) for each in itertools.product(edges, repeat=3)):
+            assert outcome(decode, data) == outcome(bytes.decode, data)
+
+
+def test_short_texts_without_avx512(script):
+    source = """
+        def body(s: str) -> str:
+            return "-".join(s.lower().split(" ")).replace("a", "b") + s[1:].upper() + str(s.find("é"))
+
+        texts = [a + b + c for a in ("", "Aa a" * 3) for b in ("", "É é", "Ł", "😀 ") for c in ("", "z")]
+        print(rb.udf(body)(texts).tolist() == list(map(body, texts)))
+    """
+    assert script(source, NUMBA_CPU_NAME="generic") == "True"
 
 
 def test_results_hash_as_python_s_do_in_an_njit_caller():

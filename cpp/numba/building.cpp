@@ -91,6 +91,10 @@ Unicode stride(Allocate allocate, const Unicode& text, Index start, Index stop, 
 // Swaps one ASCII character or byte for another, which leaves the form as it is.
 Unicode replace_unit(Allocate allocate, const Unicode& text, Point old, Point with) {
     Draft draft(allocate, text.length, Form::of(text));
+    if (short_text::fits(text)) {
+        short_text::replace(text, old, with, draft.extend(text.length));
+        return draft.finish_as_is();
+    }
     with_code_points(text, [&]<class Unit>(std::span<const Unit> points) {
         map_blocks(points, draft.extend(text.length), [&](auto block) {
             return block == static_cast<Unit>(old) ? static_cast<Unit>(with) : block;

@@ -1,5 +1,7 @@
 // Operations whose results are parts of their argument.
 #include <array>
+#include <bit>
+#include <utility>
 
 #include "numba/operations.hpp"
 #include "numba/search.hpp"
@@ -109,6 +111,14 @@ template <End from>
 void split_at(Pieces& pieces, const Unicode& separator, Index limit) {
     Index start = 0;
     Index stop = pieces.text.length;
+    if (from == End::left && separator.length == 1 && short_text::fits(pieces.text)) {
+        short_text::Positions found = short_text::positions_of(pieces.text, point_at(separator, 0));
+        for (; found != 0 && pieces.count != limit; found &= found - 1) {
+            const Index at = std::countr_zero(found);
+            pieces.add(std::exchange(start, at + 1), at);
+        }
+        return pieces.add(start, stop);
+    }
     while (pieces.count != limit) {
         const Index at = (from == End::left ? find : rfind)(pieces.text, separator, start, stop);
         if (at < 0) break;

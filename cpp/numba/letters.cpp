@@ -68,24 +68,38 @@ void map_case(const Unicode& text, Put put) {
     });
 }
 
-// Flips the case of the 26 letters from `first` on.
-template <std::uint8_t first, class Unit>
-void flip_ascii(std::span<const Unit> source, char* target) {
-    map_blocks(source, target, [](auto block) { return block - first < 26 ? block ^ 0x20 : block; });
+// The first of the 26 ASCII letters that change.
+constexpr std::uint8_t first_changed(Case wanted) { return wanted == upper ? 'a' : 'A'; }
+
+void flip_ascii(const Unicode& text, Case wanted, char* target) {
+    const std::uint8_t first = first_changed(wanted);
+    if (short_text::fits(text)) {
+        short_text::flip_ascii(text, first, target);
+        return;
+    }
+    map_blocks(as_units(stored_bytes(text)), target,
+               [first](auto block) { return block - first < 26 ? block ^ 0x20 : block; });
 }
 
-// The usual case, in one pass without branches: each character maps to one, whatever its neighbours.
-// Gives the bitwise or of the result, or nothing if this is not that case.
+// The usual case, in one pass: each character maps to one, whatever its neighbours.
+// Gives the bitwise or of at least the result's non-ASCII part, or nothing if this is not that case.
 template <class Unit>
-std::optional<Point> map_one_to_one(std::span<const Unit> source, Case wanted, Unit* target) {
+std::optional<Point> map_one_to_one(const Unicode& text, Case wanted, Unit* target) {
     Point bits = 0;
     Point exceptions = 0;
-    for (const Point point : source) {
+    const auto map = [&, source = static_cast<const Unit*>(text.data)](Index at) {
+        const Point point = source[at];
         const Character::Mapping& mapping = character(point, false).cases[wanted];
         const Point mapped = point + mapping.offset;
         exceptions |= mapping.rest[0] | (point == capital_sigma);
         bits |= mapped;
-        *target++ = static_cast<Unit>(mapped);
+        target[at] = static_cast<Unit>(mapped);
+    };
+    if (short_text::fits(text)) {
+        short_text::Positions others = short_text::flip_ascii(text, first_changed(wanted), target);
+        for (; others != 0; others &= others - 1) map(std::countr_zero(others));
+    } else {
+        for (Index at = 0; at < text.length; ++at) map(at);
     }
     if (exceptions != 0 || Form::holding(bits).width > int{sizeof(Unit)}) return std::nullopt;
     return bits;
@@ -97,11 +111,10 @@ Unicode recase_unicode(Allocate allocate, const Unicode& text) {
     constexpr Index short_length = 256;
     if (is_uniform(how) && text.length <= short_length) {
         alignas(Point) std::byte mapped[short_length * sizeof(Point)];
-        const std::optional<Point> bits =
-            with_code_points(text, [&]<class Unit>(std::span<const Unit> points) {
-                const Case wanted = wanted_case<how>({}, false, false);
-                return map_one_to_one(points, wanted, reinterpret_cast<Unit*>(mapped));
-            });
+        const std::optional<Point> bits = with_code_points(text, [&]<class Unit>(std::span<const Unit>) {
+            const Case wanted = wanted_case<how>({}, false, false);
+            return map_one_to_one(text, wanted, reinterpret_cast<Unit*>(mapped));
+        });
         if (bits) {
             Draft draft(allocate, text.length, Form::holding(*bits));
             draft.append(Unicode{mapped, text.length, text.width, 0, -1, nullptr, nullptr});
@@ -130,7 +143,7 @@ Unicode recase(Allocate allocate, const Unicode& text) {
     Draft draft(allocate, text.length, Form::of(text));
     char* target = draft.extend(text.length);
     if constexpr (is_uniform(how)) {
-        flip_ascii<how == Recasing::upper ? 'a' : 'A'>(as_units(stored_bytes(text)), target);
+        flip_ascii(text, wanted_case<how>({}, false, false), target);
     } else {
         map_case<how>(text, [&](Point point) { *target++ = static_cast<char>(point); });
     }
@@ -181,9 +194,7 @@ bool is_identifier(const Unicode& text) noexcept {
            all_have<continues_identifier>(window(text, 1, text.length));
 }
 
-bool is_all_ascii(const Unicode& text) noexcept {
-    return with_code_points(text, [](auto points) { return or_blocks(points) < 0x80; });
-}
+bool is_all_ascii(const Unicode& text) noexcept { return least_form(text).is_ascii != 0; }
 
 }  // namespace
 

@@ -7,6 +7,10 @@ namespace rabbet::numba {
 
 // The first position of `point`, or -1.
 inline Index find_point(const Unicode& text, Point point) {
+    if (short_text::fits(text)) {
+        const short_text::Positions found = short_text::positions_of(text, point);
+        return found == 0 ? -1 : std::countr_zero(found);
+    }
     return with_code_points(text, [&]<class Unit>(std::span<const Unit> points) -> Index {
         if (static_cast<Unit>(point) != point) return -1;
         if constexpr (sizeof(Unit) == 1) {

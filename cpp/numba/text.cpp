@@ -13,10 +13,6 @@ constexpr auto latin_1 = [] {
     return points;
 }();
 
-Form least_form(const Unicode& text) {
-    return Form::holding(with_code_points(text, [](auto points) -> Point { return or_blocks(points); }));
-}
-
 // Each block is read before it is written, and none twice, since the target may be the source.
 template <class Target>
 void store_as(const Unicode& source, char* target) {
@@ -34,9 +30,21 @@ void store_as(const Unicode& source, char* target) {
 
 }  // namespace
 
-void convert_points(const Unicode& source, void* target, int width) {
+Point long_magnitude(const Unicode& text) {
+    return with_code_points(text, [](auto points) -> Point { return or_blocks(points); });
+}
+
+void copy_long_points(const Unicode& source, void* target, int width) {
     constexpr std::array stores{store_as<std::uint8_t>, store_as<std::uint16_t>, store_as<Point>};
-    stores[width / 2](source, static_cast<char*>(target));
+    const std::string_view bytes = stored_bytes(source);
+    auto* place = static_cast<char*>(target);
+    if (source.width != width) {
+        stores[width / 2](source, place);
+    } else if (bytes.size() > 64) {
+        bytes.copy(place, bytes.size());
+    } else {
+        map_blocks(as_units(bytes), place, [](auto block) { return block; });
+    }
 }
 
 Unicode settled(Allocate allocate, const Unicode& text) {
@@ -66,7 +74,7 @@ Unicode from_ascii(Allocate allocate, std::string_view characters) {
 void Draft::narrow() {
     const Unicode written = finish_as_is();
     form_ = least_form(written);
-    if (form_.width != written.width) convert_points(written, owner_->data, form_.width);
+    if (form_.width != written.width) copy_points(written, owner_->data, form_.width);
 }
 
 }  // namespace rabbet::numba

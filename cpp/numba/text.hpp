@@ -14,6 +14,7 @@
 #include "numba/characters.hpp"
 #include "numba/heap.hpp"
 #include "numba/layout.hpp"
+#include "numba/short_text.hpp"
 
 namespace rabbet::numba {
 
@@ -80,6 +81,13 @@ inline Unicode share(const Unicode& text, Index length, Form form) {
 
 inline Unicode share(const Unicode& text) { return share(text, text.length, Form::of(text)); }
 
+Point long_magnitude(const Unicode& text);
+
+// From the code points themselves, whatever the flag says.
+inline Form least_form(const Unicode& text) {
+    return Form::holding(short_text::fits(text) ? short_text::magnitude(text) : long_magnitude(text));
+}
+
 // `text` in its least form: shared where its width is the least, else copied.
 Unicode settled(Allocate allocate, const Unicode& text);
 
@@ -101,17 +109,14 @@ inline Index checked_length(Index base, Index count, Index each) {
     return length;
 }
 
-// Stores the code points of `source` at `target`, in a width that holds them. They may narrow in place.
-void convert_points(const Unicode& source, void* target, int width);
+void copy_long_points(const Unicode& source, void* target, int width);
 
-[[gnu::always_inline]] inline void copy_points(const Unicode& source, char* target, int width) {
-    const std::string_view bytes = stored_bytes(source);
-    if (source.width != width) {
-        convert_points(source, target, width);
-    } else if (bytes.size() > 64) {
-        bytes.copy(target, bytes.size());
+// Stores the code points of `source` at `target`, in a width that holds them. They may narrow in place.
+inline void copy_points(const Unicode& source, void* target, int width) {
+    if (short_text::fits(source.length, std::max(width, source.width))) {
+        short_text::convert(source, target, width);
     } else {
-        map_blocks(as_units(bytes), target, [](auto block) { return block; });
+        copy_long_points(source, target, width);
     }
 }
 

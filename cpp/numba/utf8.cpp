@@ -13,7 +13,11 @@ namespace {
 constexpr bool is_surrogate(std::uint32_t point) { return (point & ~0x7FFU) == 0xD800; }
 constexpr bool is_continuation(std::uint8_t byte) { return (byte & 0xC0) == 0x80; }
 
-bool is_ascii(std::string_view bytes) { return or_blocks(as_units(bytes)) < 0x80; }
+// Numba's is_ascii flag is not always right, and a wrong one would store broken UTF-8.
+[[gnu::always_inline]] inline bool is_ascii(const Unicode& text) {
+    if (text.width != 1) return false;
+    return short_text::fits(text) ? short_text::is_ascii(stored_bytes(text)) : long_magnitude(text) < 0x80;
+}
 
 // Reads the sequence of several bytes at `at` and moves past it. Above 0x10FFFF where it is malformed.
 Point decode_sequence(std::span<const std::uint8_t> bytes, std::size_t& at) {
@@ -136,7 +140,16 @@ void encode(std::span<const Unit> points, char* target) {
 
 TextStatus decode_utf8(std::string_view bytes, Unicode& text, Allocate allocate) noexcept {
     text = {bytes.data(), static_cast<std::int64_t>(bytes.size()), 1, 1, -1, nullptr, nullptr};
-    if (is_ascii(bytes)) return TextStatus::ok;
+    if (is_ascii(text)) return TextStatus::ok;
+
+    std::array<char, short_text::register_size> points;
+    if (short_text::fits(text) && short_text::decode(bytes, points.data(), text)) {
+        MemInfo* owner = allocate(points.size());
+        if (owner == nullptr) return TextStatus::no_memory;
+        store(owner->data, points);
+        text = {owner->data, text.length, text.width, 0, -1, owner, nullptr};
+        return TextStatus::ok;
+    }
 
     // The least width, as in CPython: equal strings must hash alike.
     const int width = 1 + or_blocks(as_units(bytes), [](auto block) {
@@ -152,9 +165,15 @@ TextStatus decode_utf8(std::string_view bytes, Unicode& text, Allocate allocate)
 
 TextStatus write_utf8(const Unicode& text, Output& column, std::int64_t row) noexcept {
     try {
-        // Numba's is_ascii flag is not always right, and a wrong one would store broken UTF-8.
-        if (text.width == 1 && is_ascii(stored_bytes(text))) {
+        if (is_ascii(text)) {
             column.write_text(row, stored_bytes(text));
+            return TextStatus::ok;
+        }
+        if (short_text::fits(text)) {
+            Batch batch;
+            char* end = short_text::encode(text, batch.data());
+            if (end == nullptr) return TextStatus::malformed;
+            column.write_text(row, std::string_view(batch.data(), end));
             return TextStatus::ok;
         }
         return with_code_points(text, [&](auto points) {
@@ -174,7 +193,7 @@ TextStatus write_utf8(const Unicode& text, Output& column, std::int64_t row) noe
 
 std::string to_utf8(const Unicode& text) {
     std::vector<Point> points(text.length);
-    convert_points(text, points.data(), sizeof(Point));
+    copy_points(text, points.data(), sizeof(Point));
     std::ranges::replace_if(points, is_surrogate, 0xFFFD);
     std::string bytes(encoded_size<Point>(points), '\0');
     encode<Point>(points, bytes.data());
@@ -182,7 +201,7 @@ std::string to_utf8(const Unicode& text) {
 }
 
 std::optional<Unicode> encode_text(Allocate allocate, const Unicode& text) {
-    if (text.width == 1 && is_ascii(stored_bytes(text))) return share(text);
+    if (is_ascii(text)) return share(text);
     return with_code_points(text, [allocate](auto points) -> std::optional<Unicode> {
         if (has_surrogate(points)) return std::nullopt;
         const auto size = static_cast<Index>(encoded_size(points));
@@ -194,7 +213,7 @@ std::optional<Unicode> encode_text(Allocate allocate, const Unicode& text) {
 
 std::optional<Unicode> decode_bytes(Allocate allocate, const Unicode& bytes) {
     const std::string_view source = stored_bytes(bytes);
-    if (is_ascii(source)) return share(bytes, bytes.length, ascii_form);
+    if (is_ascii(bytes)) return share(bytes, bytes.length, ascii_form);
     // Checking first leaves no object behind when the caller catches the error.
     if (!is_utf8(as_units(source))) return std::nullopt;
     Unicode text{};

@@ -53,6 +53,7 @@ class Caller {
     class Mapping;
 
     nb::object try_map(std::span<PyObject* const> arguments);
+    nb::object map_columns(std::span<PyObject* const> arguments);
     std::unique_ptr<Frame> take_frame();
     void keep_frame(std::unique_ptr<Frame> frame);
     [[noreturn]] void raise(const Error& error) const;

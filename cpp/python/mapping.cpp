@@ -19,6 +19,22 @@ int numpy_type(Kind kind) {
     return kind <= Kind::float64 ? numbers[static_cast<std::size_t>(kind)] : NPY_NOTYPE;
 }
 
+// Handing the GIL over costs more than a short, bounded piece of work.
+bool is_brief(const ScalarKernel& kernel, npy_intp rows) { return rows < 512 && !kernel.may_run_long; }
+
+// Whether each argument is a kernel's column as it stands, and all have one shape and few rows.
+bool are_columns(std::span<PyObject* const> arguments, const ScalarKernel& kernel) {
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+        if (!PyArray_CheckExact(arguments[i])) return false;
+        PyArrayObject* array = as_array(arguments[i]);
+        if (PyArray_TYPE(array) != numpy_type(kernel.parameters[i].kind) || !PyArray_ISCARRAY_RO(array) ||
+            PyArray_NDIM(array) == 0 || !PyArray_SAMESHAPE(array, as_array(arguments[0]))) {
+            return false;
+        }
+    }
+    return !arguments.empty() && PyArray_SIZE(as_array(arguments[0])) <= piece_rows;
+}
+
 // Clears the bits of the rows whose byte is set, eight rows at a time.
 void apply_mask(const char* mask, std::int64_t rows, Column& column) {
     std::int64_t row = 0;
@@ -67,12 +83,11 @@ class Caller::Mapping {
         if (NpyIter_GetIterSize(iterator_.get()) == 0) return;
         NpyIter_IterNextFunc* advance = NpyIter_GetIterNext(iterator_.get(), nullptr);
         if (advance == nullptr) throw nb::python_error();
-        // Handing the GIL over costs more than a short, bounded piece of work.
-        const bool is_brief = NpyIter_GetIterSize(iterator_.get()) < 512 && !caller_.kernel_->may_run_long;
+        const bool keeps_gil = is_brief(*caller_.kernel_, NpyIter_GetIterSize(iterator_.get()));
         for (bool has_more = true; has_more;) {
             Status status = Status::ok;
-            if (has_objects_ || is_brief) {
-                status = run_piece(!is_brief);
+            if (has_objects_ || keeps_gil) {
+                status = run_piece(!keeps_gil);
                 has_more = advance(iterator_.get()) != 0;
             } else {
                 const nb::gil_scoped_release unlocked;
@@ -192,8 +207,32 @@ void Caller::map(std::span<Operand> operands) {
     keep_frame(std::move(frame));
 }
 
+// Setting up NumPy's iterator would take longer than computing a few rows.
+nb::object Caller::map_columns(std::span<PyObject* const> arguments) {
+    PyArrayObject* first = as_array(arguments[0]);
+    nb::object result = checked(
+        PyArray_SimpleNew(PyArray_NDIM(first), PyArray_DIMS(first), numpy_type(kernel_->result.kind)));
+    std::unique_ptr<Frame> frame = take_frame();
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+        frame->columns[i]->data = PyArray_DATA(as_array(arguments[i]));
+        frame->columns[i]->validity = nullptr;
+    }
+    Output& output = *frame->columns.back();
+    output.reset(PyArray_SIZE(first));
+    output.data = PyArray_DATA(as_array(result));
+
+    std::optional<nb::gil_scoped_release> unlocked;
+    if (!is_brief(*kernel_, output.rows())) unlocked.emplace();
+    const Status status = kernel_->run(frame->context, frame->arguments.data(), output);
+    unlocked.reset();
+    if (status != Status::ok) raise(frame->context.error);
+    keep_frame(std::move(frame));
+    return result;
+}
+
 nb::object Caller::try_map(std::span<PyObject* const> arguments) {
     if (numpy_type(kernel_->result.kind) == NPY_NOTYPE || kernel_->result.optional) return {};
+    if (are_columns(arguments, *kernel_)) return map_columns(arguments);
     std::vector<Operand> operands;
     operands.reserve(arguments.size() + 1);
     for (PyObject* argument : arguments) {
