@@ -45,7 +45,7 @@ def redefinitions(scale: float) -> Iterator[Line]:
     growth, seconds = _in_new_process(_redefine, count)
     work = f"{count:,} redefinitions with distinct bodies"
     yield Line(work, "RSS growth", f"{figure(growth / count / 1024)} KiB each", target="stated")
-    yield Line("", "mean time to compile, register and call", f"{figure(seconds / count * 1000)} ms each")
+    yield Line("", "mean CPU time to compile, register and call", f"{figure(seconds / count * 1000)} ms each")
 
 
 def _in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -78,7 +78,7 @@ def _peaks(row_counts: list[int]) -> list[int]:
 
 
 def _redefine(count: int) -> tuple[int, float]:
-    """The growth of RSS, and the seconds taken, over that many new bodies for one name."""
+    """The growth of RSS, and the CPU seconds taken, over that many new bodies for one name."""
     con = duckdb.connect(config={"threads": 1})
 
     def define(version: int) -> None:
@@ -90,9 +90,9 @@ def _redefine(count: int) -> tuple[int, float]:
     for version in range(-WARM_UP_DEFINITIONS, 0):
         define(version)
     gc.collect()
-    before, start = _resident(), time.perf_counter()
+    before, start = _resident(), time.process_time()
     for version in range(count):
         define(version)
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     gc.collect()
     return _resident() - before, seconds

@@ -79,7 +79,7 @@ def _parameters(body: Callable[..., Any]) -> list[str]:
 
 
 def _empty(body: Callable[..., Any]) -> rb.Function:
-    """A function with the body's signature that returns a constant: what the scan, the call and the sum cost."""
+    """Takes the same columns and returns a constant, to show what the scan, the call and the sum cost."""
     *parameters, result = body.__annotations__.values()
     function = eval(f"lambda {', '.join(_parameters(body))}: {result()!r}", {})
     return rb.udf(function, name="empty", signatures=[(parameters, result)])

@@ -51,9 +51,8 @@ def heading(scale: float) -> str:
 {" ".join(platform.libc_ver())}.
 Python {platform.python_version()}, {", ".join(map(_version, PACKAGES))}.
 
-Scale {scale:g}; one thread unless said. Each time is the best of {REPEATS} interleaved runs after a warm-up,
-unless said. Python UDFs run on fewer rows and are compared per row. A ratio is the contender's time over
-the first line's, so above 1x the first line is quicker.
+Scale {scale:g}; best of {REPEATS} runs. docs/benchmarks.md gives the method. A ratio is the contender's time
+over the first line's, so above 1x the first line is quicker.
 
 | work | contender | measured | ratio | target | met |
 |---|---|--:|--:|--:|---|"""

@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks.race import check_agreement, scaled
+from benchmarks.race import check_agreement
 from benchmarks.report import Line, comparison
 
-ROUNDS = 3
 TARGETS = {"empty": 5, "full": 1}
 
 
@@ -50,11 +49,12 @@ def _empty_then_full(name: str) -> dict[str, tuple[float, float]]:
 
 
 def run(scale: float) -> Iterator[Line]:
+    """There is nothing to scale. Empty caches are timed once, since numbduck takes long to fill its own."""
     names = ["rabbet", "numbduck"] if find_spec("numbduck") else ["rabbet"]
-    rounds = [{name: _empty_then_full(name) for name in names} for _ in range(scaled(ROUNDS, scale))]
+    results = {name: _empty_then_full(name) for name in names}
     for state, target in TARGETS.items():
-        best = {name: min(results[name][state] for results in rounds) for name in names}
-        check_agreement({name: answer for name, (_, answer) in best.items()})
-        times = {name: seconds for name, (seconds, _) in best.items()}
-        work = f"process start to first result, caches {state}, best of {len(rounds)} rounds"
-        yield from comparison(work, times, "s", {"numbduck": target})
+        check_agreement({name: results[name][state][1] for name in names})
+        times = {name: results[name][state][0] for name in names}
+        yield from comparison(
+            f"process start to first result, caches {state}", times, "s", {"numbduck": target}
+        )

@@ -184,7 +184,15 @@ def test_records():
 def test_small_arrays_in_any_layout_agree_with_numpy():
     function = rb.udf(lambda a, b: a * 3 // b, signatures=[((int, int), int)])
     table = np.arange(1, 25).reshape(4, 6)
-    layouts = [table, table[:0], table.T, table[:, ::2], table.astype(">i8"), table.astype("i4"), table[0, :1]]
+    layouts = [
+        table,
+        table[:0],
+        table.T,
+        table[:, ::2],
+        table.astype(">i8"),
+        table.astype("i4"),
+        table[0, :1],
+    ]
     for a in layouts:
         b = np.full(a.shape, 2)
         np.testing.assert_array_equal(function(a, b), a * 3 // b, strict=True)

@@ -24,6 +24,8 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_
       list(APPEND math_targets ${target})
     endforeach()
   endforeach()
+  # clang-tidy checks a file once for each listed command, and the other two cover every #if.
+  set_target_properties(rabbet_math_4x1 rabbet_math_8x4 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_compile_definitions(rabbet_math PRIVATE RABBET_VECTOR_MATH)
 endif()
 

@@ -117,7 +117,8 @@ void split_at(Pieces& pieces, const Unicode& separator, Index limit) {
             const Index at = std::countr_zero(found);
             pieces.add(std::exchange(start, at + 1), at);
         }
-        return pieces.add(start, stop);
+        pieces.add(start, stop);
+        return;
     }
     while (pieces.count != limit) {
         const Index at = (from == End::left ? find : rfind)(pieces.text, separator, start, stop);

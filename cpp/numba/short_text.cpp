@@ -142,7 +142,8 @@ RABBET_AVX512 bool decode(std::string_view bytes, void* target, Unicode& text) {
     const Halves lead = gathered(source, leads);
     const Halves two = (lead << 6) | (gathered(source, leads << 1) & 0x3F);
     const Halves three = (two << 6) | (gathered(source, leads << 2) & 0x3F);
-    const Halves points = lead < 0x80 ? lead : (lead < 0xE0 ? two & 0x7FF : three);
+    const Halves several = lead < 0xE0 ? two & 0x7FF : three;
+    const Halves points = lead < 0x80 ? lead : several;
     const auto is_overlong = ((lead >= 0x80) & (points < 0x80)) | ((lead >= 0xE0) & (points < 0x800));
     if (any(is_overlong | (points >> 11 == 0xD800 >> 11))) return false;
 

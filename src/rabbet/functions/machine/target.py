@@ -1,6 +1,8 @@
 """The processor that code is made for. It is Numba's, so NUMBA_CPU_NAME and NUMBA_CPU_FEATURES apply."""
 
+import contextlib
 import functools
+from collections.abc import Iterator
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -31,12 +33,25 @@ def machine() -> Any:
     )
 
 
+@contextlib.contextmanager
+def _disposing(passes: Any) -> Iterator[Any]:
+    """llvmlite 0.49 never frees a pass manager: the first of its bases hides the other's `_dispose`."""
+    try:
+        yield passes
+    finally:
+        llvm.newpassmanagers.NewPassManager._dispose(passes)
+        passes.detach()
+
+
 def optimize(module: Any, *, is_final: bool) -> None:
     """Before the final run loops keep their shape, so that the vectorizer sees them as they were written."""
     options = llvm.create_pipeline_tuning_options(3 if is_final else 2)
     options.loop_vectorization = options.loop_unrolling = options.loop_interleaving = is_final
     options.slp_vectorization = False
-    with llvm.create_pass_builder(machine(), options) as builder, builder.getModulePassManager() as passes:
+    with (
+        llvm.create_pass_builder(machine(), options) as builder,
+        _disposing(builder.getModulePassManager()) as passes,
+    ):
         if is_final:  # the vectorizer calls wrappers of the math routines
             passes.add_always_inliner_pass()
             passes.add_instruction_combine_pass()
@@ -51,7 +66,7 @@ def drop_unused(module: Any) -> None:
     options = llvm.create_pipeline_tuning_options(0)
     with (
         llvm.create_pass_builder(machine(), options) as builder,
-        llvm.create_new_module_pass_manager() as passes,
+        _disposing(llvm.create_new_module_pass_manager()) as passes,
     ):
         passes.add_global_dead_code_eliminate_pass()
         passes.run(module, builder)
