@@ -1,9 +1,4 @@
-"""Runs each SQL shape with rabbet's aggregates and with DuckDB's, and prints those that differ.
-
-Usage: aggregate_shapes.py SETTING...
-"""
-
-import sys
+"""Runs each shape of query with rabbet's aggregates and with DuckDB's, and prints those that differ."""
 
 import duckdb
 from aggregates import PAIRS
@@ -88,11 +83,11 @@ def answer(con, shape, name, column, is_ordered):
     return sorted((row if is_ordered else tuple(map(without_order, row)) for row in rows), key=str)
 
 
-def main():
+def compare(settings):
     con = duckdb.connect()
     for name, rows in TABLES.items():
         con.execute(TABLE.format(name=name, rows=rows))
-    for setting in sys.argv[1:]:
+    for setting in settings:
         con.execute(f"SET {setting}")
     for ours, built_in, column in PAIRS:
         rb.register(con, ours)
@@ -103,7 +98,3 @@ def main():
             if got != wanted:
                 print(f"{ours.name} differs in {shape}")
     print(f"{len(PAIRS) * len(UNORDERED + ORDERED)} compared")
-
-
-if __name__ == "__main__":
-    main()

@@ -33,7 +33,7 @@ def define(source, **options):
     [
         (
             "def f(x: int, y) -> int: ...",
-            "f: parameter 'y' has no annotation. Add one, as in `y: float`, or pass signatures=",
+            "f: parameter 'y' has no annotation. Add one, as in `y: float`",
         ),
         ("def f(x: int): ...", "f: the result has no annotation. Add one, as in `-> float`"),
         (

@@ -26,7 +26,17 @@ def test_page(path, capsys):
         assert capsys.readouterr().out.splitlines() == promised
 
 
-@pytest.mark.parametrize("name", ["rabbet", "rabbet.functions.function", "rabbet.sql.register"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "rabbet",
+        "rabbet.functions.function",
+        "rabbet.functions.compiled",
+        "rabbet.functions.aggregate",
+        "rabbet.functions.table_function",
+        "rabbet.sql.register",
+    ],
+)
 def test_docstrings(name):
     failed, attempted = doctest.testmod(importlib.import_module(name))
     assert (failed, attempted > 0) == (0, True)

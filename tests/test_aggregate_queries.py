@@ -1,0 +1,129 @@
+"""Aggregates in every shape of query, and their memory. Each runs in a process of its own."""
+
+from pathlib import Path
+
+import pytest
+from aggregate_shapes import ORDERED, UNORDERED
+from aggregates import PAIRS
+
+PRELUDE = """
+    import ctypes, os, resource, signal, threading, time
+    from aggregates import *
+
+    con = duckdb.connect(config={"threads": 3})
+    con.execute("SET enable_progress_bar = false")
+    rb.register(con, total, middle, highest, kept, joined)
+
+    def resident():
+        return int(open("/proc/self/statm").read().split()[1]) * 4096
+"""
+
+
+@pytest.fixture
+def run(script):
+    return lambda source, **environment: script(source, PYTHONPATH=str(Path(__file__).parent), **environment)
+
+
+@pytest.mark.parametrize(
+    "settings", [["threads = 1"], ["threads = 4", "disabled_optimizers = 'window_self_join'"]], ids=str
+)
+def test_each_shape_matches_a_built_in(run, settings):
+    printed = run(f"import aggregate_shapes; aggregate_shapes.compare({settings})")
+    assert printed == f"{len(PAIRS) * len(ORDERED + UNORDERED)} compared"
+
+
+def test_aggregation_that_spills(run, tmp_path):
+    source = f"""{PRELUDE}
+    con.execute("SET temp_directory = '{tmp_path / "spill"}'; SET threads = 2; SET memory_limit = '120MB'")
+    print(con.execute('''
+        SELECT count(*), bool_and(a = 2 * k + 1200000 AND b = a / 2 AND c = s)
+        FROM (
+            SELECT range % 1200000 AS k, total(range) a, middle(range) b, highest(k::VARCHAR) c, k::VARCHAR s
+            FROM range(2400000) GROUP BY k
+        )''').fetchall(), os.path.isdir('{tmp_path / "spill"}'))
+    """
+    assert run(source) == "[(1200000, True)] True"
+
+
+def test_no_growth_over_queries_that_fail_or_leave_states_behind(run):
+    source = f"""{PRELUDE}
+    @rb.aggregate
+    class failing:
+        texts: list[str]
+
+        def update(self, text: str, stage: int):
+            self.texts.append(text * 100)
+            if stage == 0 and len(self.texts) == 20:
+                raise ValueError("update of " + text)
+
+        def combine(self, other):
+            self.texts += other.texts
+            raise ValueError("combine of " + self.texts[0])
+
+        def finalize(self) -> int:
+            raise ValueError("finalize of " + self.texts[0])
+
+    rb.register(con, failing)
+    con.execute("CREATE TABLE t AS SELECT range AS i, 'a text that is long ' || i AS s FROM range(3000)")
+    queries = [
+        "SELECT kept(i), joined(s), highest(s) FROM t GROUP BY s LIMIT 5",
+        "SELECT middle(i) OVER (ROWS 40 PRECEDING EXCLUDE CURRENT ROW) FROM t LIMIT 300",
+        "SELECT failing(s, 0) FROM t GROUP BY i % 100",
+        "SELECT failing(s, 1) OVER (ROWS 40 PRECEDING) FROM t WHERE i < 300",
+        "SELECT failing(s, 1) FROM t GROUP BY i",
+    ]
+    sizes, failures = [], 0
+    for _ in range(2):
+        for query in queries * 30:
+            try:
+                con.execute(query).fetchall()
+            except duckdb.InvalidInputException:
+                failures += 1
+        ctypes.CDLL(None).malloc_trim(0)
+        sizes.append(resident())
+    print(failures, sizes[1] - sizes[0] < 6 << 20)
+    """
+    assert run(source) == "180 True"
+
+
+def test_running_out_of_memory_is_a_query_error(run):
+    source = f"""{PRELUDE}
+    con.execute("SET threads = 1")
+    size = int(open("/proc/self/statm").read().split()[0]) * 4096
+    resource.setrlimit(resource.RLIMIT_AS, (size + (150 << 20), -1))
+    for call in ("middle(range)", "kept(range)", "joined(repeat('a', 1000) || range)"):
+        try:
+            con.execute(f"SELECT {{call}} FROM range(10000000000)").fetchall()
+        except duckdb.Error as error:
+            print("MemoryError" in str(error) or "Out of Memory" in str(error))
+    print(con.execute("SELECT middle(range) FROM range(1000001)").fetchall())
+    """
+    assert run(source, MALLOC_PERTURB_="0") == "True\nTrue\nTrue\n[(500000.0,)]"
+
+
+def test_ctrl_c_and_exit_with_states_alive(run):
+    source = f"""{PRELUDE}
+    @rb.aggregate
+    def endless(x: list[float]) -> float:
+        while len(x):
+            x[0] = np.cos(x[0])
+        return 0.0
+
+    rb.register(con, endless)
+    con.execute("CREATE TABLE t AS FROM range(1000000) r(n)")
+    for work in (
+        lambda: con.execute("SELECT highest((a.n + b.n)::VARCHAR) FROM t a, t b").fetchall(),
+        lambda: con.execute("SELECT endless(n) FROM t GROUP BY n").fetchall(),
+        lambda: endless([1.0]),
+    ):
+        threading.Timer(0.4, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            try:
+                work()
+            finally:
+                time.sleep(0)
+        except (KeyboardInterrupt, RuntimeError, duckdb.InterruptException):
+            print(con.execute("SELECT middle(2)").fetchall())
+    con.execute("SELECT kept(n) FROM t GROUP BY n").fetchone()
+    """
+    assert run(source) == "[(2.0,)]\n" * 2 + "[(2.0,)]"
