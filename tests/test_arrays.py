@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -129,6 +130,30 @@ def test_pandas_columns():
     assert identity(dt.datetime)(pd.NaT) is None
     with pytest.raises(TypeError):
         identity(dt.datetime)(times.dt.tz_localize("UTC"))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.array,
+        lambda values: pa.chunked_array([values[:1], values[1:]], pa.array(values).type),
+        lambda values: pd.Series(pd.arrays.ArrowExtensionArray(pa.array(values))),
+        lambda values: pytest.importorskip("polars").Series(values),
+    ],
+)
+def test_nulls_of_arrow_columns(column):
+    for kind, values in [
+        (int, [2**60 + 1, None]),
+        (float | None, [1.5, None]),
+        (bool, [True, None]),
+        (str, ["x", None]),
+        (dt.date, [dt.date(2020, 1, 2), None]),
+    ]:
+        assert identity(kind)(column(values)).tolist() == values
+    assert np.isnan(identity(float)(column([np.nan, None]))[0])
+    nulls = rb.udf(lambda xs: xs.count(None), signatures=[((list[int | None],), int)])
+    assert nulls(column([1, None, None])) == 2
+    assert nulls(column([[1, None], None, []])).tolist() == [1, None, 0]
 
 
 def test_times():

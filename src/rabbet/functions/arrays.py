@@ -7,6 +7,7 @@ import numpy as np
 
 from rabbet._core import Kind, Role
 from rabbet.functions.definition import Overload
+from rabbet.functions.sources import as_array, objects
 from rabbet.functions.types import INTERVAL_LAYOUT, MICROSECONDS_PER_DAY, NUMBER_DTYPES, Array, ValueType
 
 Path = tuple[int, ...]
@@ -49,9 +50,7 @@ def apply(overload: Overload, arguments: tuple[Any, ...]) -> Any:
 def _plain(value: Any) -> Any:
     if value is np.ma.masked:
         return None
-    return (
-        np.asanyarray(value) if hasattr(value, "__array__") and not isinstance(value, np.generic) else value
-    )
+    return as_array(value) if hasattr(value, "__array__") and not isinstance(value, np.generic) else value
 
 
 def _list_depth(type_: ValueType) -> int:
@@ -83,22 +82,16 @@ def _as_batch(value: Any, type_: ValueType) -> Array | None:
             value, list | range if type_.kind is Kind.record else list | tuple | range
         ):
             return None
-        return _objects(list(value), (len(value),)) if type_.kind is Kind.record else np.array(value, object)
-    if type(getattr(value, "dtype", None)).__module__.startswith("pandas"):
-        return np.asarray(value.to_numpy(object, na_value=None))  # nullable types, which NumPy lacks
-    array = value if np.ma.isMaskedArray(value) else np.asarray(value)
+        return objects(list(value), (len(value),)) if type_.kind is Kind.record else np.array(value, object)
+    array = as_array(value)
     if array.dtype == object:
         nesting = _nesting(array) if depth and array.ndim else None
         if nesting is not None and array.ndim <= nesting <= depth:
             return None
         if array.ndim > 1 and nesting == array.ndim:  # its last axes are the lists
-            return _objects(array.reshape(-1, *array.shape[-depth:]).tolist(), array.shape[:-depth])
+            return objects(array.reshape(-1, *array.shape[-depth:]).tolist(), array.shape[:-depth])
         return array
     return None if depth and array.ndim <= depth else array
-
-
-def _objects(values: list[Any], shape: tuple[int, ...]) -> Array:
-    return np.fromiter(values, object, len(values)).reshape(shape)
 
 
 def _single(value: Any, type_: ValueType) -> Array:
@@ -108,7 +101,7 @@ def _single(value: Any, type_: ValueType) -> Array:
             return np.asanyarray(value)
     elif isinstance(value, int | float) and type_.kind in NUMBER_DTYPES:
         return np.asarray(value)
-    return _objects([value], ())
+    return objects([value], ())
 
 
 def _nulls(array: Array, type_: ValueType) -> Array | None:
@@ -142,7 +135,7 @@ def _describe(array: Array, type_: ValueType, path: Path, place: str, skipped: A
         shape = _row_shape(data, type_)
         if not type_.is_number_list or np.ma.is_masked(array):
             lists = array.reshape(math.prod(shape), *data.shape[len(shape) :])
-            return [(path, Role.objects, _objects(list(lists), shape))]
+            return [(path, Role.objects, objects(list(lists), shape))]
         entries = np.empty(shape, _LIST_LAYOUT)
         entries["length"] = data.shape[-1]
         entries["offset"] = np.arange(entries.size).reshape(shape) * data.shape[-1]

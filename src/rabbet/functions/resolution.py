@@ -7,6 +7,7 @@ import numpy as np
 
 from rabbet._core import Kind
 from rabbet.functions.declaration import Declaration, Signature
+from rabbet.functions.sources import as_array
 from rabbet.functions.types import NUMBER_DTYPES, PYTHON_KINDS, ValueType
 
 # What is known of an argument: its kind, or None for nothing (as for None itself), and whether it has items.
@@ -41,7 +42,7 @@ def type_of_value(value: Any) -> Given:
     if isinstance(value, dict) or hasattr(value, "_fields"):
         return Kind.record, False
     if hasattr(value, "__array__"):
-        value = np.asarray(value)
+        value = as_array(value)
         if value.dtype != object:
             return kind_of_dtype(value.dtype), True
         value = value.ravel().tolist()
