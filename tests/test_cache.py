@@ -5,6 +5,7 @@ import errno
 import os
 import subprocess
 import sys
+import time
 import types
 import warnings
 
@@ -104,6 +105,13 @@ def test_what_cannot_be_looked_into_is_not_cached(compiles, folder):
         assert run("G[x]", G=table) == n
         assert run("(G if x else G).N", G=module(N=n)) == n
     assert not folder.exists()
+
+
+def test_a_changed_attribute_of_a_library_misses(compiles, monkeypatch):
+    for seconds in (0, 3600, 3600):
+        monkeypatch.setattr(time, "timezone", seconds)
+        assert run("G.timezone", G=time) == seconds
+    assert len(compiles) == 2
 
 
 def test_a_large_global_array_is_a_constant_too():

@@ -119,15 +119,26 @@ class Snapshot:
 
     def _freeze_module(self, module: ModuleType, use: _Use) -> ModuleType:
         self._note(module.__name__)
-        if is_library(module.__name__) and _is_installed(module):
-            return module
         self.is_complete &= not use.is_bare
+        if is_library(module.__name__) and _is_installed(module):
+            self._note_attributes(module, use)
+            return module
         copy = ModuleType(module.__name__)
         vars(copy).update(vars(module))
         for name, inner in use.attributes.items():
             if hasattr(module, name):
                 self._capture(name, getattr(module, name), inner, vars(copy))
         return copy
+
+    def _note_attributes(self, module: ModuleType, use: _Use) -> None:
+        """A library's version does not settle those such as `time.timezone`, or those that a program sets."""
+        for name, inner in use.attributes.items():
+            value = getattr(module, name, None)
+            home = getattr(value, "__module__", None) or type(value).__module__
+            if callable(value) and is_library(home):
+                self._note(name, home, getattr(value, "__name__", None))
+            else:
+                self._capture(name, value, inner, {})
 
     def _freeze(self, value: Any) -> Any:
         if isinstance(value, datetime.timedelta):
