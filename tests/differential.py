@@ -1,8 +1,11 @@
-"""Compares expressions over str or bytes with CPython. One function holds many, so that it compiles once."""
+"""Compares expressions and bodies with CPython. One function holds many, so that it compiles once."""
 
 import itertools
+import math
+import textwrap
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -46,8 +49,44 @@ def outcome(function, *arguments):
         return function(*arguments)
     except UnicodeError:
         return UnicodeError
-    except (ValueError, TypeError, IndexError, OverflowError) as error:
+    except (ValueError, TypeError, LookupError, ArithmeticError, NameError, MemoryError) as error:
         return type(error)
+
+
+def define(head, body, **names):
+    """A plain function from its `head`, such as "(x: int) -> int". The last line of `body` is returned."""
+    scope = {"np": np, "math": math, **names}
+    exec(f"def body{head}:\n{textwrap.indent(_returning(body), '    ')}", scope)
+    return scope["body"]
+
+
+def _returning(body):
+    *statements, last = body.splitlines()
+    return "\n".join([*statements, last if last.startswith(" ") else f"return {last}"])
+
+
+def check_bodies(parameters, result, bodies, rows, **names):
+    """Each body gives what CPython does for each row, or OverflowError for an integer beyond int64."""
+    branches = [f"if which == {n}:\n{textwrap.indent(_returning(b), '    ')}" for n, b in enumerate(bodies)]
+    plain = define(f"(which: int, {parameters}) -> {result}", "\n".join(branches), **names)
+    compiled = rb.udf(plain)
+    for (which, body), row in itertools.product(enumerate(bodies), rows):
+        expected = outcome(plain, which, *row)
+        if isinstance(expected, int) and not -(2**63) <= expected < 2**63:
+            expected = OverflowError
+        found = outcome(compiled, which, *row)
+        assert found == expected, (body, row, found, expected)
+
+
+def refusal(head, body, **names):
+    """The message of the CompileError."""
+    with pytest.raises(rb.CompileError) as caught:
+        rb.udf(define(head, body, **names)).explain()
+    return str(caught.value)
+
+
+def is_vectorized(head, body, **names):
+    return ": vectorized" in rb.udf(define(head, body, **names)).explain()
 
 
 def assert_refused(expression, message):

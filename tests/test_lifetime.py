@@ -16,11 +16,18 @@ SLOW = """
             x = math.cos(x)
         return x
 
+    @rb.udf
+    def storing(n: int) -> float:
+        xs = np.zeros(2)
+        for i in range(n):
+            xs[i % 2] = math.cos(xs[0])
+        return xs[1]
+
     count_a = rb.udf(lambda s: s.count("a") < 0, signatures=[((str,), bool)])
     con = duckdb.connect(config={"threads": 3})
     con.execute("SET enable_progress_bar = false")
     con.execute("CREATE TABLE t AS FROM range(1000000) r(n)")
-    rb.register(con, quick, endless)
+    rb.register(con, quick, endless, storing)
 """
 
 
@@ -31,6 +38,7 @@ SLOW = """
         "con.execute('SELECT sum(endless(n)) FROM t').fetchall()",
         "con.sql('SELECT endless(1)').fetchall()",
         "endless(1)",
+        "storing(2**62)",
         "endless(np.arange(9))",
         "count_a(np.broadcast_to(np.array('ab' * 10**5, object), 10**7))",
     ],

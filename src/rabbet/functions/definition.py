@@ -15,6 +15,7 @@ from rabbet.functions import cache
 from rabbet.functions.declaration import Declaration, Signature
 from rabbet.functions.machine import loader
 from rabbet.functions.machine.artifact import Artifact
+from rabbet.functions.machine.exceptions import instantiate
 from rabbet.functions.snapshot import Snapshot
 
 
@@ -123,5 +124,4 @@ def _make_exception(known: tuple[bytes, ...], category: str, message: str, origi
         exception_class, arguments = getattr(builtins, category, RuntimeError), None
     else:
         exception_class, arguments = pickle.loads(known[origin])
-    exception: BaseException = exception_class(*((message,) if arguments is None else arguments))
-    return exception
+    return instantiate(exception_class, (message,) if arguments is None else arguments)

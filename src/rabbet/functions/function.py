@@ -75,8 +75,10 @@ class Function(_core.Callable, Declared):
     def __reduce__(self) -> str | tuple[Any, ...]:
         """By name where it has one, as functions are. Numba pickles the closure of a `cache=True` caller."""
         name = self.declaration.function.__qualname__
-        is_importable = getattr(sys.modules.get(self.__module__), name, None) is self
-        return name if is_importable else (Function, (self.declaration,))
+        found: object = sys.modules.get(self.__module__)
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        return name if found is self else (Function, (self.declaration,))
 
     def __repr__(self) -> str:
         names = self.declaration.parameter_names

@@ -7,8 +7,17 @@ import numpy as np
 from llvmlite import ir
 from numba.core import types
 
-from rabbet.functions.body.integers import is_integer, rounded
-from rabbet.functions.body.rules import DOUBLE, Emitter, NumbaType, Operation, Policy, Value, rule
+from rabbet.functions.body.integers import is_integer, result_type, rounded
+from rabbet.functions.body.rules import (
+    DOUBLE,
+    Emitter,
+    NumbaType,
+    Operation,
+    Policy,
+    Value,
+    numba_operation,
+    rule,
+)
 from rabbet.functions.machine.libm import exact_name
 
 _MOST_EXACT_DIGITS = 22  # 1e22 is the last power of ten that a double holds exactly
@@ -87,13 +96,16 @@ def _logarithm_to_base(policy: Policy, operand: NumbaType, base: NumbaType) -> O
     return Operation(types.float64, (types.float64,) * 2, emit)
 
 
-@rule(round, udf_only=True)
+@rule(round, udf_only=True, keywords=("number", "ndigits"))
 def _round_to_digits(policy: Policy, operand: NumbaType, digits: NumbaType) -> Operation | None:
     """Rounds the number itself, as Python does, and not its product with a power of ten."""
-    if operand != types.float64 or not isinstance(digits, types.IntegerLiteral):
+    if not _is_real(operand) or not is_integer(digits):
         return None
-    if not 0 <= digits.literal_value <= _MOST_EXACT_DIGITS:
-        return None
+    is_known = isinstance(digits, types.IntegerLiteral) and 0 <= digits.literal_value <= _MOST_EXACT_DIGITS
+    if is_known and is_integer(operand):
+        return Operation(result_type(operand), (result_type(operand), digits), lambda _, value, __: value)
+    if not is_known or operand != types.float64:
+        return numba_operation(round, [operand, digits])
 
     def emit(emitter: Emitter, value: Value, _: Value) -> Value:
         builder = emitter.builder

@@ -9,17 +9,34 @@ import numpy as np
 from numba.core import errors, types
 from numba.core.typing.templates import AbstractTemplate, Signature
 
-from rabbet.functions.body import floats, integers, text, times, tuples, values  # noqa: F401 (they register rules)
+from rabbet.errors import CompileError
+
+# The rules for text register first, and so are asked first.
+from rabbet.functions.body import text  # noqa: F401  # isort: skip
+from rabbet.functions.body import (  # noqa: F401 (they register rules)
+    calendar,
+    containers,
+    counting,
+    durations,
+    floats,
+    optionals,
+    tuples,
+    unbound,
+    values,
+)
+from rabbet.functions.body.diagnosis import unsupported_call
 from rabbet.functions.body.rules import (
     NumbaType,
     Operation,
     Policy,
+    attribute,
     find_operation,
     has_rule,
     keywords_of,
     required,
     rule,
 )
+from rabbet.functions.body.unification import Unifier
 
 
 class RuleSignature(Signature):  # type: ignore[misc]
@@ -28,18 +45,11 @@ class RuleSignature(Signature):  # type: ignore[misc]
     operation: Operation
 
 
-class BodyTyping:
+class BodyTyping(Unifier):
     """Stands in for Numba's typing context."""
 
-    def __init__(self, context: Any, policy: Policy) -> None:
-        self._context = context
-        self._policy = policy
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._context, name)
-
     def resolve_value_type(self, value: object) -> NumbaType:
-        if value is as_result or value is math.cbrt or value is reversed:
+        if any(value is each for each in _UNKNOWN_TO_NUMBA):
             return _known_to_rules_only(value)
         return self._context.resolve_value_type(value)
 
@@ -49,6 +59,8 @@ class BodyTyping:
         key: Any = (type(plain), name)
         if has_rule(key):
             return types.BoundFunction(_template(key), plain)
+        if operation := find_operation(self._policy, attribute(name), [owner]):
+            return operation.result
         found = self._context.resolve_getattr(owner, name)
         if (
             found is None
@@ -58,18 +70,35 @@ class BodyTyping:
             return _known_to_rules_only(math.cbrt)
         return found
 
+    def resolve_setitem(self, target: NumbaType, index: NumbaType, value: NumbaType) -> Any:
+        containers.check_store(required(target), index, value)
+        return self._context.resolve_setitem(target, index, value)
+
+    def resolve_delitem(self, target: NumbaType, index: NumbaType) -> Any:
+        """Numba's signature forgets what a list started with, and its lowering then fails."""
+        signature = self._context.resolve_delitem(target, index)
+        return signature and signature.replace(args=(target, signature.args[1]))
+
     def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        try:
+            return self._resolve_call(function, arguments, keywords)
+        except (errors.NumbaError, CompileError):
+            raise
+        except Exception as error:  # Numba asserts much of what it lacks, and then names no line
+            raise unsupported_call(_rule_key(function), arguments, keywords) from error
+
+    def _resolve_call(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        if isinstance(function, types.NamedTupleClass):
+            return _ruled(*tuples.construction(function.instance_class, arguments, keywords))
         key = _rule_key(function)
         receiver = [function.this] if isinstance(function, types.BoundFunction) else []
+        containers.check_lookup(key, [*receiver, *arguments])
         names = _names_reached(keywords_of(key), len(arguments), keywords)
         if names or not keywords:
             ordered = [*arguments, *(keywords.get(name, types.none) for name in names[len(arguments) :])]
             operation = find_operation(self._policy, key, receiver + ordered)
             if operation is not None:
-                parameters = tuple(operation.parameters[len(receiver) :])
-                ruled = RuleSignature(operation.result, parameters, None, _python_signature(names))
-                ruled.operation = operation
-                return ruled
+                return _ruled(operation, _python_signature(names), is_method=bool(receiver))
         given = [required(argument) for argument in arguments]
         if given == list(arguments):
             return self._context.resolve_function_type(function, arguments, keywords)
@@ -80,17 +109,15 @@ class BodyTyping:
             signature = None
         return signature or self._context.resolve_function_type(function, tuple(given), keywords)
 
-    def unify_pairs(self, first: NumbaType, second: NumbaType) -> NumbaType:
-        """Numba would make a float of a uint64 and a signed integer, and refuse times of different units."""
-        a, b = (types.unliteral(required(each)) for each in (first, second))
-        if self._policy.is_udf and integers.is_integer(a, b) and types.uint64 in (a, b):
-            unified = types.uint64
-        elif type(a) is type(b) and times.has_fixed_unit(a) and times.has_fixed_unit(b):
-            unified = times.finer(a, b)
-        else:
-            return self._context.unify_pairs(first, second)
-        is_optional = isinstance(first, types.Optional) or isinstance(second, types.Optional)
-        return types.Optional(unified) if is_optional else unified
+
+def _ruled(operation: Operation, python: inspect.Signature | None, is_method: bool = False) -> RuleSignature:
+    """Numba widens a method's receiver to the type that the signature gives it."""
+    parameters = list(operation.parameters)
+    receiver = parameters.pop(0) if is_method else None
+    can_widen = isinstance(receiver, types.List | types.Set)
+    ruled = RuleSignature(operation.result, tuple(parameters), receiver if can_widen else None, python)
+    ruled.operation = operation
+    return ruled
 
 
 @functools.cache
@@ -128,6 +155,9 @@ def _rule_key(function: Any) -> object:
 
 def as_result(value: object) -> None:
     """Marks, in Numba's IR, a value on its way out of a body."""
+
+
+_UNKNOWN_TO_NUMBA = (as_result, unbound.require_bound, math.cbrt, reversed, any, all)
 
 
 @rule(as_result, sees_optional=True)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, imputils, types
+from numba.core import cgutils, types
 
 from rabbet.functions.body.rules import DOUBLE, I1, I64, Emitter, NumbaType, Operation, Policy, Value, rule
 
@@ -82,7 +82,7 @@ def rounded(emitter: Emitter, value: Value, mode: str) -> Value:
     return emitter.call(f"llvm.{mode}.{value.type.intrinsic_name}", value.type, value)
 
 
-def _result_type(*operands: NumbaType) -> NumbaType:
+def result_type(*operands: NumbaType) -> NumbaType:
     return types.uint64 if any(types.unliteral(each) == types.uint64 for each in operands) else types.int64
 
 
@@ -129,7 +129,7 @@ def _register_arithmetic(
         ):
             return None
         corners = [function(a, b) for a in bounds(left) for b in bounds(right)]
-        result = _result_type(left, right)
+        result = result_type(left, right)
         if name == "mul" and not _contains(result, *corners) and _contains(types.uint64, *corners):
             result = types.uint64
         what = f"the result of {symbol}"
@@ -165,7 +165,7 @@ def _register_comparison(function: Any, symbol: str) -> None:
     @rule(function, udf_only=True)
     def mixed_comparison(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | None:
         """Numba would compare a uint64 and a signed integer as floats."""
-        if not is_integer(left, right) or _result_type(left, right).signed:
+        if not is_integer(left, right) or result_type(left, right).signed:
             return None
         is_mixed = _is_signed(left) or _is_signed(right)
 
@@ -186,7 +186,7 @@ def _register_division(keys: tuple[Any, ...], parts: tuple[int, ...]) -> None:
     def division(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | None:
         if not is_integer(left, right):
             return None
-        type_ = _result_type(left, right)
+        type_ = result_type(left, right)
         result = type_ if len(parts) == 1 else types.UniTuple(type_, 2)
 
         def emit(emitter: Emitter, a: Value, b: Value) -> Value:
@@ -227,7 +227,7 @@ _register_division((divmod,), (0, 1))
 def _shift(left: NumbaType, right: NumbaType, is_left: bool) -> Operation | None:
     if not is_integer(left, right):
         return None
-    result = _result_type(left)
+    result = result_type(left)
     if is_left and not _is_signed(left) and not isinstance(left, types.Literal | types.Boolean):
         result = types.uint64
 
@@ -269,7 +269,7 @@ def _power(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | Non
     """A negative literal exponent gives a float, by the rule for floats."""
     if not is_integer(left, right) or bounds(right)[1] < 0:
         return None
-    result = _result_type(left)
+    result = result_type(left)
 
     def multiply(emitter: Emitter, a: Value, b: Value) -> Value:
         product = emitter.builder.mul(a, b)
@@ -344,7 +344,7 @@ def _register_extreme(function: Any, beats: Any) -> None:
     def extreme(policy: Policy, first: NumbaType, second: NumbaType, *others: NumbaType) -> Operation | None:
         """Numba would give a float for a uint64 and a signed integer."""
         operands = (first, second, *others)
-        if not is_integer(*operands) or _result_type(*operands).signed:
+        if not is_integer(*operands) or result_type(*operands).signed:
             return None
 
         def emit(emitter: Emitter, *values: Value) -> Value:
@@ -364,34 +364,11 @@ _register_extreme(min, "<")
 _register_extreme(max, ">")
 
 
-@rule(sum, udf_only=True)
-def _sum(policy: Policy, items: NumbaType, start: NumbaType = None) -> Operation | None:
-    if not isinstance(items, types.IterableType) or isinstance(items, types.IteratorType):
-        return None
-    item = items.iterator_type.yield_type
-    starts = () if start is None else (start,)
-    if not is_integer(item, *starts):
-        return None
-    result = _result_type(item, *starts)
-
-    def emit(emitter: Emitter, values: Value, first: Value = None) -> Value:
-        builder = emitter.builder
-        total = cgutils.alloca_once(builder, I64)
-        builder.store(I64(0) if start is None else fit(emitter, first, start, result, "the start"), total)
-        with imputils.for_iter(emitter.context, builder, items, values) as loop:
-            builder.store(
-                emitter.apply(operator.add, (builder.load(total), result), (loop.value, item))[0], total
-            )
-        return builder.load(total)
-
-    return _operation(result, (items, *starts), emit)
-
-
 def _register_to_integer(key: Any, mode: str, target: NumbaType = None) -> None:
     @rule(key, udf_only=True)
     def to_integer(policy: Policy, operand: NumbaType) -> Operation | None:
         if is_integer(operand):
-            result = target or _result_type(operand)
+            result = target or result_type(operand)
             return _operation(
                 result, (operand,), lambda e, value: fit(e, value, operand, result, "the value")
             )

@@ -4,14 +4,15 @@ import operator
 from typing import Any
 
 from llvmlite import ir as llvm
-from numba.core import analysis, callconv, cgutils, funcdesc, ir, ir_utils, lowering, types
+from numba.core import callconv, cgutils, errors, funcdesc, ir, lowering, types
 
-from rabbet.functions.body import integers, times, unwinding, values
+from rabbet.functions.body import containers, polling, unwinding
+from rabbet.functions.body.casts import CheckedContext
 from rabbet.functions.body.inference import RuleSignature
-from rabbet.functions.body.rules import I32, Emitter, NumbaType, Value, required
+from rabbet.functions.body.rules import I32, Emitter, NumbaType, Value, attribute, find_operation, required
 from rabbet.functions.machine.exceptions import HAS_MESSAGE
 
-_SHORT_LOOP = 1 << 20
+_INDEXED_BY_POSITION = types.Buffer | types.Sequence | types.BaseTuple | types.ListType | types.NumpyFlatType
 _OPERANDS = {
     "binop": ("lhs", "rhs"),
     "inplace_binop": ("lhs", "rhs"),
@@ -21,6 +22,10 @@ _OPERANDS = {
 
 
 class BodyLower(lowering.Lower):  # type: ignore[misc]
+    def init(self) -> None:
+        super().init()
+        self.context: Any = CheckedContext(self.context, self.metadata["policy"])
+
     def lower_function_body(self) -> Any:
         with unwinding.noting_variables(self) as changes:
             entry = super().lower_function_body()
@@ -29,12 +34,9 @@ class BodyLower(lowering.Lower):  # type: ignore[misc]
 
     def pre_lower(self) -> None:
         super().pre_lower()
-        loops = analysis.compute_cfg_from_blocks(self.func_ir.blocks).loops().values()
         self._emitter = Emitter(self.context, self.builder, self.metadata["policy"])
-        headers = {loop.header for loop in loops}
-        self._polling_blocks = {
-            id(self.blocks[loop.header]) for loop in loops if self._may_run_long(loop, headers)
-        }
+        long_loops = polling.long_loops(self.func_ir, self.fndesc.typemap)
+        self._polling_blocks = {id(self.blocks[label]) for label in long_loops}
         self._interrupts_seen: Value = None
         is_recursive = any(isinstance(each, types.RecursiveCall) for each in self.fndesc.typemap.values())
         if is_recursive or self._polling_blocks:
@@ -55,9 +57,12 @@ class BodyLower(lowering.Lower):  # type: ignore[misc]
 
     def lower_expr(self, result_type: NumbaType, expression: Any) -> Value:
         signature = self.fndesc.calltypes.get(expression)
-        if not isinstance(signature, RuleSignature):
+        operation = signature.operation if isinstance(signature, RuleSignature) else None
+        if expression.op == "getattr":
+            owner = self.typeof(expression.value.name)
+            operation = find_operation(self._emitter.policy, attribute(expression.attr), [owner])
+        if operation is None:
             return super().lower_expr(result_type, expression)
-        operation = signature.operation
         if expression.op == "call":
             function = self.typeof(expression.func.name)
             operands = list(
@@ -71,45 +76,49 @@ class BodyLower(lowering.Lower):  # type: ignore[misc]
         else:
             variables = [getattr(expression, name) for name in _OPERANDS.get(expression.op, ("value",))]
             operands = [self._cast_var(*pair) for pair in zip(variables, operation.parameters, strict=True)]
-        return self._assigned(operation.emit(self._emitter, *operands), operation.result, result_type)
+        return self._emitter.cast(operation.emit(self._emitter, *operands), operation.result, result_type)
 
-    def lower_assign(self, type_: NumbaType, statement: Any) -> Value:
-        is_copy = isinstance(statement.value, ir.Var) or getattr(statement.value, "op", "") == "cast"
-        if is_copy and (required(type_) == types.uint64 or times.has_fixed_unit(required(type_))):
-            name = getattr(statement.value, "value", statement.value).name
-            return self._assigned(self.loadvar(name), self.typeof(name), type_)
-        return super().lower_assign(type_, statement)
+    def fold_call_args(self, function: NumbaType, *call: Any) -> Any:
+        """An `@njit` callee with fixed signatures converts its arguments as Numba does."""
+        checked = self.context
+        if isinstance(function, types.Dispatcher):
+            self.context = checked.unchecked
+        try:
+            return super().fold_call_args(function, *call)
+        finally:
+            self.context = checked
 
-    def _assigned(self, value: Value, source: NumbaType, target: NumbaType) -> Value:
-        """A value as its variable's type, with the checks that `BodyTyping.unify_pairs` makes necessary."""
-        emitter, given, wanted = self._emitter, required(source), required(target)
-        if given == wanted:
-            return self.context.cast(self.builder, value, source, target)
-        if isinstance(source, types.Optional) and isinstance(target, types.Optional):
-            is_present, content = values.is_present(emitter, source, value)
-            return values.optional_from(
-                emitter, wanted, is_present, lambda: self._assigned(content, given, wanted)
-            )
-        if emitter.policy.is_udf and wanted == types.uint64 and integers.is_integer(source):
-            what = "a value for a variable that also holds a uint64"
-            value, source = integers.fit(emitter, value, source, wanted, what), wanted
-        elif times.has_fixed_unit(source) and times.has_fixed_unit(wanted):
-            value, source = times.change_unit(emitter, value, source.unit, wanted.unit, "a time"), wanted
-        return self.context.cast(self.builder, value, source, target)
+    def lower_inst(self, statement: Any) -> None:
+        if isinstance(statement, ir.DelItem):
+            self._check_index(statement.target, statement.index)
+        try:
+            super().lower_inst(statement)
+        except (AssertionError, NotImplementedError) as error:  # which would name no line
+            raise errors.TypingError(f"there is no compiled form of this. {error}", loc=self.loc) from error
 
     def lower_getitem(
         self, result_type: NumbaType, expression: Any, target: Any, index: Any, signature: Any
     ) -> Value:
-        self._check_flat_index(target, index)
+        self._check_index(target, index)
         return super().lower_getitem(result_type, expression, target, index, signature)
 
     def lower_setitem(self, target: Any, index: Any, value: Any, signature: Any) -> Value:
-        self._check_flat_index(target, index)
-        return super().lower_setitem(target, index, value, signature)
+        self._check_index(target, index)
+        emitter, array = self._emitter, required(self.typeof(target.name))
+        if not containers.checks_elements(emitter.policy, array):
+            return super().lower_setitem(target, index, value, signature)
+        stored = containers.as_elements(emitter, *self._typed(value), array.dtype)
+        place = (self._cast_var(index, signature.args[1]), signature.args[1])
+        return emitter.apply(operator.setitem, (self._cast_var(target, array), array), place, stored)[0]
 
-    def _check_flat_index(self, target: Any, index: Any) -> None:
+    def _typed(self, variable: Any) -> tuple[Value, NumbaType]:
+        return self.loadvar(variable.name), self.typeof(variable.name)
+
+    def _check_index(self, target: Any, index: Any) -> None:
         """Numba neither checks an index into `array.flat`, nor counts a negative one from the end."""
         type_ = self.typeof(target.name)
+        if isinstance(required(type_), _INDEXED_BY_POSITION):
+            containers.check_index(self._emitter, *self._typed(index))
         if isinstance(type_, types.NumpyFlatType):
             size, _ = self._emitter.apply(len, (self.loadvar(target.name), type_))
             is_outside = self.builder.icmp_unsigned(">=", self._cast_var(index, types.int64), size)
@@ -164,28 +173,6 @@ class BodyLower(lowering.Lower):  # type: ignore[misc]
             self.call_conv.return_status_propagate(self.builder, status)
         self._poll()
         return result
-
-    def _may_run_long(self, loop: Any, headers: set[int]) -> bool:
-        """False for loops that memory or a constant bounds. Polling in them would only prevent SIMD."""
-        steps = list(self.blocks[loop.header].find_exprs("iternext"))
-        if not steps:
-            return True
-        is_innermost = not headers & (loop.body - {loop.header})
-        iterator = self.typeof(steps[0].value.name)
-        if not isinstance(iterator, types.RangeIteratorType):
-            return not is_innermost or isinstance(iterator, types.Generator)
-        source = ir_utils.guard(ir_utils.get_definition, self.func_ir, steps[0].value)
-        call = ir_utils.guard(ir_utils.get_definition, self.func_ir, getattr(source, "value", ""))
-        limits = [self.typeof(argument.name) for argument in getattr(call, "args", ())]
-        if limits and all(
-            isinstance(each, types.IntegerLiteral) and abs(each.literal_value) < _SHORT_LOOP
-            for each in limits
-        ):
-            return not is_innermost and max(abs(each.literal_value) for each in limits) > 64
-        fills = any(
-            isinstance(statement, ir.SetItem) for label in loop.body for statement in self.blocks[label].body
-        )
-        return not (is_innermost and fills)
 
     def _interrupt_count(self) -> Value:
         name = "rabbet_interrupt_count"

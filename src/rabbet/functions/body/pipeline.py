@@ -13,6 +13,7 @@ from numba.core import codegen, compiler, config, ir, ir_utils, registry, typed_
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.dispatcher import Dispatcher
 
+from rabbet.functions.body import unbound
 from rabbet.functions.body.rules import Policy
 
 # Numba would otherwise take some of these from whichever function it is compiling at the time.
@@ -115,6 +116,7 @@ class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
         if self.state.flags.force_pyobject:
             return [compiler.DefaultPassBuilder.define_objectmode_pipeline(self.state)]
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_GuardVariables, untyped_passes.InlineClosureLikes)
         passes.add_pass_after(_PrepareBody, untyped_passes.MakeFunctionToJitFunction)
         passes.passes = [
             (_LowerBody if p is typed_passes.NativeLowering else p, name) for p, name in passes.passes
@@ -138,6 +140,18 @@ class _LowerBody(typed_passes.BaseNativeLowering):  # type: ignore[misc]
         from rabbet.functions.body.lowering import BodyLower
 
         return BodyLower
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _GuardVariables(FunctionPass):  # type: ignore[misc]
+    _name = "rabbet_guard_variables"
+
+    def __init__(self) -> None:
+        FunctionPass.__init__(self)
+
+    def run_pass(self, state: Any) -> bool:
+        unbound.guard_variables(state.func_ir)
+        return True
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)

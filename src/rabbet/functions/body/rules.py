@@ -1,7 +1,8 @@
 """Rules: operations that mean something else in a body than in plain Numba, or have quicker code.
 
 A rule is asked before Numba's own typing, and only for code that rabbet compiles. It gets the policy and the
-argument types, with literals kept and Optional removed, and answers with an Operation, or None to pass.
+argument types, with literals kept, Optional removed and an IntEnum as its integer, and answers with an
+Operation, or None to pass.
 """
 
 from collections import defaultdict
@@ -10,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, errors, registry, types
 
 from rabbet.functions.types import ValueType
 
@@ -95,18 +96,15 @@ class Emitter:
 
     def apply(self, function: Any, *arguments: tuple[Value, NumbaType]) -> tuple[Value, NumbaType]:
         """Emit `function(*arguments)` as the body would, by a rule or else by Numba. The result is owned."""
-        given = [type_ for _, type_ in arguments]
-        operation = find_operation(self.policy, function, given)
-        if operation is None:
-            function_type = self.context.typing_context.resolve_value_type(function)
-            signature = self.context.typing_context.resolve_function_type(function_type, given, {})
-            lowered = self.context.get_function(function_type, signature)
-            operation = Operation(signature.return_type, signature.args, lambda e, *v: lowered(e.builder, v))
+        operation = resolve(self.policy, function, [type_ for _, type_ in arguments])
         values = [
-            self.context.cast(self.builder, value, type_, wanted)
+            self.cast(value, type_, wanted)
             for (value, type_), wanted in zip(arguments, operation.parameters, strict=True)
         ]
         return operation.emit(self, *values), operation.result
+
+    def cast(self, value: Value, source: NumbaType, target: NumbaType) -> Value:
+        return self.context.cast(self.builder, value, source, target)
 
 
 @dataclass(frozen=True)
@@ -131,7 +129,7 @@ def rule(
     A method's key is Numba's, such as `(types.UnicodeType, "lower")`, and its receiver is the first argument.
     A rule is asked only about calls with a number of arguments that it takes. `keywords` names the parameters
     after the receiver, where calls may use names; one that a call skips is None. With `sees_optional`, the
-    rule gets Optional types as they are.
+    rule gets Optional types as they are, and is asked before the others.
     """
 
     def register(function: Rule) -> Rule:
@@ -140,6 +138,7 @@ def rule(
         counts = range(most - len(function.__defaults__ or ()), (1000 if code.co_flags & 4 else most) + 1)
         for key in keys:
             _rules[key].append((function, counts, udf_only, sees_optional))
+            _rules[key].sort(key=lambda entry: not entry[3])
             if keywords:
                 _keywords[key] = keywords
         return function
@@ -150,10 +149,36 @@ def rule(
 def find_operation(policy: Policy, key: object, arguments: Sequence[NumbaType]) -> Operation | None:
     for function, counts, udf_only, sees_optional in _rules.get(key, ()):
         if len(arguments) in counts and (policy.is_udf or not udf_only):
-            operation = function(policy, *(arguments if sees_optional else map(required, arguments)))
+            seen = arguments if sees_optional else [as_number(required(each)) for each in arguments]
+            operation = function(policy, *seen)
             if operation is not None:
                 return operation
     return None
+
+
+def numba_operation(function: Any, arguments: Sequence[NumbaType]) -> Operation:
+    """What Numba makes of a call. Raises TypingError if nothing."""
+    typing = registry.cpu_target.typing_context
+    function_type = typing.resolve_value_type(function)
+    signature = typing.resolve_function_type(function_type, tuple(arguments), {})
+    if signature is None:
+        raise errors.TypingError(f"there is no compiled form of {function} for {tuple(arguments)}")
+    return Operation(
+        signature.return_type,
+        signature.args,
+        lambda emitter, *values: emitter.context.get_function(function_type, signature)(
+            emitter.builder, values
+        ),
+    )
+
+
+def resolve(policy: Policy, function: Any, arguments: Sequence[NumbaType]) -> Operation:
+    return find_operation(policy, function, arguments) or numba_operation(function, arguments)
+
+
+def attribute(name: str) -> object:
+    """The key of a rule that reads an attribute of its one argument."""
+    return getattr, name
 
 
 def has_rule(key: object) -> bool:
@@ -166,3 +191,12 @@ def keywords_of(key: object) -> tuple[str, ...]:
 
 def required(type_: NumbaType) -> NumbaType:
     return type_.type if isinstance(type_, types.Optional) else type_
+
+
+def as_number(type_: NumbaType) -> NumbaType:
+    return type_.dtype if isinstance(type_, types.IntEnumMember) else type_
+
+
+def is_tuple(type_: NumbaType) -> bool:
+    """Numba counts a dict of mixed values among its tuples."""
+    return isinstance(type_, types.BaseTuple) and not isinstance(type_, types.LiteralStrKeyDict)

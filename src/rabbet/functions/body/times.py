@@ -1,7 +1,5 @@
 """Dates and durations: making them in a body, and changing their unit without loss."""
 
-import operator
-
 import numpy as np
 from numba.core import errors, types
 
@@ -69,17 +67,3 @@ def _register_constructor(numpy_class: type, numba_class: type) -> None:
 
 _register_constructor(np.timedelta64, types.NPTimedelta)
 _register_constructor(np.datetime64, types.NPDatetime)
-
-
-@rule(operator.floordiv, operator.ifloordiv, udf_only=True)
-def _whole_periods(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | None:
-    """`(b - a) // np.timedelta64(1, "D")`, which Numba lacks."""
-    if not all(isinstance(each, types.NPTimedelta) and has_fixed_unit(each) for each in (left, right)):
-        return None
-    unit = finer(left, right).unit
-
-    def emit(emitter: Emitter, a: Value, b: Value) -> Value:
-        a, b = (change_unit(emitter, v, t.unit, unit, "a duration") for v, t in ((a, left), (b, right)))
-        return emitter.apply(operator.floordiv, (a, types.int64), (b, types.int64))[0]
-
-    return Operation(types.int64, (left, right), emit)

@@ -10,7 +10,8 @@ from numba.np import arrayobj
 
 from rabbet._core import Kind
 from rabbet.functions.body import integers, times
-from rabbet.functions.body.rules import DOUBLE, I64, Emitter, NumbaType, Value
+from rabbet.functions.body.diagnosis import shown
+from rabbet.functions.body.rules import DOUBLE, I64, Emitter, NumbaType, Value, as_number
 from rabbet.functions.types import NUMBER_DTYPES, ValueType
 
 BYTES = types.Bytes(types.uint8, 1, "C", readonly=True)
@@ -93,14 +94,8 @@ def converter(source: NumbaType, target: ValueType, what: str) -> Converter:
         return _optional_converter(source, target, what)
     found = _CONVERTERS[target.kind](source, target, what)
     if found is None:
-        raise errors.TypingError(f"{what} must be {target}, but is {_shown(source)}")
+        raise errors.TypingError(f"{what} must be {target}, but is {shown(source)}")
     return found
-
-
-def _shown(type_: NumbaType) -> str:
-    return {types.unicode_type: "str", types.none: "None"}.get(
-        types.unliteral(type_), str(types.unliteral(type_))
-    )
 
 
 def _optional_converter(source: NumbaType, target: ValueType, what: str) -> Converter:
@@ -132,7 +127,7 @@ def _plain(source: NumbaType, target: ValueType, what: str) -> Converter | None:
 
 
 def _number(source: NumbaType, target: ValueType, what: str) -> Converter | None:
-    wanted = body_type(target)
+    wanted, source = body_type(target), as_number(source)
     if not integers.is_integer(source) and not isinstance(source, types.Float):
         return None
 

@@ -1,6 +1,7 @@
 """Describes a module's exceptions ahead of time, so that a kernel reports them without the interpreter."""
 
 import pickle
+from types import FunctionType
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -42,6 +43,17 @@ def known_exceptions(module: Any) -> list[KnownException]:
                     )
                 )
     return known
+
+
+def instantiate(exception_class: type[BaseException], arguments: tuple[object, ...]) -> BaseException:
+    """Skips an `__init__` that takes other arguments: all that is left of a `raise` is its message."""
+    try:
+        return exception_class(*arguments)
+    except TypeError:
+        if isinstance(exception_class.__str__, FunctionType):  # it may read what `__init__` sets
+            members = {"__str__": BaseException.__str__, "__module__": exception_class.__module__}
+            exception_class = type(exception_class.__name__, (exception_class,), members)
+        return exception_class.__new__(exception_class, *arguments)
 
 
 def _message(exception_class: type[BaseException], arguments: tuple[object, ...]) -> str:

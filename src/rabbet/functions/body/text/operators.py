@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from numba.core import cgutils, errors, imputils, types
+from numba.core import cgutils, errors, types
 
 from rabbet.functions.body import values
 from rabbet.functions.body.integers import is_integer
@@ -245,33 +245,3 @@ def _contains(policy: Policy, text: NumbaType, part: NumbaType) -> Operation | N
     if isinstance(text, types.StringLiteral) and len(text.literal_value) <= _MOST_INLINE_CHARACTERS:
         search = functools.partial(_is_within_literal, literal=text.literal_value)
     return _binary("in", text, part, types.boolean, search)
-
-
-@rule(operator.contains, sees_optional=True)
-def _is_among(policy: Policy, container: NumbaType, item: NumbaType) -> Operation | None:
-    """`word in ("a", "b")`, and the same in a list."""
-    items = required(container)
-    is_tuple = isinstance(items, types.BaseTuple) and not isinstance(items, types.LiteralStrKeyDict)
-    if not is_tuple and not isinstance(items, types.List):
-        return None
-    if not _can_equate(item, *(items.types if is_tuple else [items.dtype])):
-        return None
-
-    def emit(emitter: Emitter, sequence: Value, sought: Value) -> Value:
-        builder = emitter.builder
-        is_found = cgutils.alloca_once(builder, I1, zfill=True)
-
-        def consider(type_: NumbaType, value: Value) -> None:
-            with builder.if_then(builder.not_(builder.load(is_found))):
-                builder.store(_are_equal(emitter, (type_, value), (_parameter(item), sought)), is_found)
-
-        if is_tuple:
-            for index, type_ in enumerate(items.types):
-                consider(type_, builder.extract_value(sequence, index))
-        else:
-            with imputils.for_iter(emitter.context, builder, items, sequence) as loop:
-                consider(items.dtype, loop.value)
-                emitter.release(items.dtype, loop.value)
-        return builder.load(is_found)
-
-    return Operation(types.boolean, (items, _parameter(item)), emit)

@@ -1,0 +1,67 @@
+"""Which loops must look for Ctrl-C. Those that memory or a constant bounds need not, and so can be SIMD."""
+
+from typing import Any
+
+from numba.core import analysis, ir, ir_utils, types
+from numba.core.unsafe import eh
+
+_SHORT_LOOP = 1 << 20
+_SHORT_OUTER_LOOP = 64
+
+
+def long_loops(function: Any, typemap: Any) -> set[int]:
+    """The labels of their first blocks."""
+    graph = analysis.compute_cfg_from_blocks(function.blocks)
+    return {loop.header for loop in graph.loops().values() if _may_run_long(function, typemap, graph, loop)}
+
+
+def _definition(function: Any, variable: Any) -> Any:
+    return ir_utils.guard(ir_utils.get_definition, function, variable)
+
+
+def _may_run_long(function: Any, typemap: Any, graph: Any, loop: Any) -> bool:
+    step = next(function.blocks[loop.header].find_exprs("iternext"), None)
+    if step is None:
+        return True
+    is_innermost = not graph.loops().keys() & (loop.body - {loop.header})
+    iterator = typemap[step.value.name]
+    if not isinstance(iterator, types.RangeIteratorType):
+        return not is_innermost or not _is_in_memory(iterator)
+    call = _definition(function, getattr(_definition(function, step.value), "value", ""))
+    limits = [typemap[argument.name] for argument in getattr(call, "args", ())]
+    if limits and all(isinstance(each, types.IntegerLiteral) for each in limits):
+        longest = max(abs(each.literal_value) for each in limits)
+        if longest < _SHORT_LOOP:
+            return not is_innermost and longest > _SHORT_OUTER_LOOP
+    return not (is_innermost and _fills_sequence(function, typemap, graph, loop, step))
+
+
+def _is_in_memory(iterator: Any) -> bool:
+    if isinstance(iterator, types.EnumerateType):
+        return _is_in_memory(iterator.source_type)
+    if isinstance(iterator, types.ZipType):
+        return any(map(_is_in_memory, iterator.source_types))
+    return not isinstance(iterator, types.Generator | types.RangeIteratorType)
+
+
+def _fills_sequence(function: Any, typemap: Any, graph: Any, loop: Any, step: Any) -> bool:
+    """Whether each round stores at the loop's own counter, so that the index check ends it."""
+
+    def is_counter(variable: Any) -> bool:
+        made = _definition(function, variable)
+        if getattr(made, "op", "") == "build_tuple":
+            return any(map(is_counter, made.items))
+        return getattr(made, "op", "") == "pair_first" and _definition(function, made.value) is step
+
+    assignments = [each for label in loop.body for each in function.blocks[label].find_insts(ir.Assign)]
+    if any(
+        isinstance(each.value, ir.Global) and each.value.value is eh.exception_check for each in assignments
+    ):
+        return False
+    ends = [label for label, _ in graph.predecessors(loop.header) if label in loop.body]
+    in_every_round = loop.body.intersection(*(graph.dominators()[label] for label in ends))
+    return any(
+        isinstance(typemap[store.target.name], types.Array | types.List) and is_counter(store.index)
+        for label in in_every_round
+        for store in function.blocks[label].find_insts(ir.SetItem)
+    )
