@@ -24,7 +24,7 @@ class total:
 
 @rb.aggregate
 def middle(x: list[float]) -> float | None:
-    if not len(x):
+    if not x:
         return None
     result = np.median(x)
     x[:] = -1.0  # must not reach any other window

@@ -67,8 +67,10 @@ class Compiled(_core.Callable, Declared):
     def __reduce__(self) -> str | tuple[Any, ...]:
         """By name where it has one, as functions are. Numba pickles the closure of a `cache=True` caller."""
         name = self.declaration.original.__qualname__
-        is_importable = getattr(sys.modules.get(self.__module__), name, None) is self
-        return name if is_importable else (type(self), (self.declaration,))
+        found: object = sys.modules.get(self.__module__)
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        return name if found is self else (type(self), (self.declaration,))
 
     def __repr__(self) -> str:
         names = self.declaration.parameter_names

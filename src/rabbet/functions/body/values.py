@@ -6,12 +6,13 @@ from typing import Any
 import numba
 from numba.core import cgutils, errors, imputils, types
 from numba.cpython.listobj import ListInstance
-from numba.extending import models, register_model
+from numba.extending import lower_cast, models, register_model
 from numba.np import arrayobj
 
 from rabbet._core import Kind
 from rabbet.functions.body import integers, times
-from rabbet.functions.body.rules import DOUBLE, I64, Emitter, NumbaType, Value
+from rabbet.functions.body.diagnosis import shown
+from rabbet.functions.body.rules import DOUBLE, I64, Emitter, NumbaType, Value, as_number
 from rabbet.functions.types import NUMBER_DTYPES, ListForm, ValueType
 
 BYTES = types.Bytes(types.uint8, 1, "C", readonly=True)
@@ -35,7 +36,13 @@ class GrowingList(types.List):  # type: ignore[misc]
         return self
 
 
+class WritableList(types.Array):  # type: ignore[misc]
+    """A group's numbers. Unlike another array that may be changed, it is true when it is not empty."""
+
+
 register_model(GrowingList)(models.ListModel)
+register_model(WritableList)(models.ArrayModel)
+lower_cast(WritableList, types.Array)(lambda context, builder, source, target, value: value)
 
 
 def body_type(value_type: ValueType) -> NumbaType:
@@ -46,7 +53,8 @@ def body_type(value_type: ValueType) -> NumbaType:
         return types.BaseTuple.from_types(children, value_type.record_class)
     if value_type.kind is Kind.list:
         if value_type.is_number_list:
-            return types.Array(children[0], 1, "C", readonly=value_type.form is ListForm.view)
+            is_view = value_type.form is ListForm.view
+            return (types.Array if is_view else WritableList)(children[0], 1, "C", readonly=is_view)
         return GrowingList(value_type) if value_type.form is ListForm.growing else types.List(children[0])
     if value_type.dtype is None:
         return types.unicode_type if value_type.kind is Kind.text else BYTES
@@ -119,14 +127,8 @@ def converter(source: NumbaType, target: ValueType, what: str) -> Converter:
         return _optional_converter(source, target, what)
     found = _CONVERTERS[target.kind](source, target, what)
     if found is None:
-        raise errors.TypingError(f"{what} must be {target}, but is {_shown(source)}")
+        raise errors.TypingError(f"{what} must be {target}, but is {shown(source)}")
     return found
-
-
-def _shown(type_: NumbaType) -> str:
-    return {types.unicode_type: "str", types.none: "None"}.get(
-        types.unliteral(type_), str(types.unliteral(type_))
-    )
 
 
 def _optional_converter(source: NumbaType, target: ValueType, what: str) -> Converter:
@@ -158,7 +160,7 @@ def _plain(source: NumbaType, target: ValueType, what: str) -> Converter | None:
 
 
 def _number(source: NumbaType, target: ValueType, what: str) -> Converter | None:
-    wanted = body_type(target)
+    wanted, source = body_type(target), as_number(source)
     if not integers.is_integer(source) and not isinstance(source, types.Float):
         return None
 
