@@ -253,7 +253,7 @@ def test_an_exception_fails_the_query_with_its_message(ask, method):
         ({"fields": "n = 0"}, "f: field 'n' has no annotation. Add one, as in `n: int = 0`"),
         ({"fields": "n: int"}, "f: field 'n' has no initial value. Give it one, as in `n: int = 0`"),
         ({"fields": "n: dict = {}"}, "f: field 'n' has the unsupported type dict. Use bool, int"),
-        ({"fields": "m: int = 0"}, "f: update sets self.n, which is not a field. Declare it in the class"),
+        ({"fields": "m: int = 0"}, "f: update uses self.n, which is not a field. Declare it in the class"),
         (
             {"extra": "def __init__(self): ..."},
             "f: an aggregate has no __init__. Give each field its initial",
@@ -280,7 +280,7 @@ def test_a_bad_class_is_refused_at_decoration(changes, message):
         ({"update": "def update(self, x: int): return x"}, "f: update must not return a value"),
         ({"update": "def update(self, x: int): self.n = 'a'"}, "field 'n' must be int, but is str"),
         ({"fields": "n: int = 'a'"}, "field 'n' must be int, but is str"),
-        ({"finalize": "def finalize(self) -> int: return self.m"}, "f has no field 'm'"),
+        ({"combine": "def combine(self, other): self.n = other.m"}, "f has no field 'm'"),
     ],
 )
 def test_a_bad_body_is_refused_at_first_use(changes, message):

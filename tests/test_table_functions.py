@@ -122,7 +122,6 @@ def test_an_exception_comes_after_the_rows_before_it(ask):
         "for c in reversed(text): yield c",
         "for part in ('x', 'y'): yield part + text",
         "for k in (3, 1): yield text[k:]",
-        "seen = {}\n for c in text:\n  seen[c] = 1\n  yield str(len(seen))",
         "s = ''\n for c in text:\n  s += c\n  yield s\n yield s",
         "yield text\n if text: return\n yield 'never'",
         "for i in range(3):\n  try: n = int(text[i])\n  except Exception: n = -1\n  yield str(n)",

@@ -174,7 +174,7 @@ void destroy_states(void** given, Index count) {
 
 }  // namespace
 
-bool add_aggregate(const Session& session, const NewOverloads& overloads) {
+void add_aggregate(const Session& session, const NewOverloads& overloads) {
     const char* name = overloads[0].second.name().c_str();
     const Owned<AggregateFunctionSet, &Api::destroy_aggregate_function_set> set(
         api().create_aggregate_function_set(name));
@@ -194,8 +194,7 @@ bool add_aggregate(const Session& session, const NewOverloads& overloads) {
         observe_steps(function);
         api().add_aggregate_function_to_set(set.get(), function);
     }
-    create_or_replace(session, set.get());
-    return true;
+    create_function(session, set.get());
 }
 
 }  // namespace rabbet::duck

@@ -101,7 +101,6 @@ enum class Outcome : int { success, error };  // duckdb_state
     X(table_function_set_bind, void(TableFunction*, void (*)(BindInfo*))) \
     X(table_function_set_init, void(TableFunction*, void (*)(InitInfo*))) \
     X(table_function_set_function, void(TableFunction*, void (*)(FunctionInfo*, DataChunk*))) \
-    X(register_table_function, Outcome(Connection*, TableFunction*)) \
     X(bind_get_extra_info, void*(BindInfo*)) \
     X(bind_get_parameter, Value*(BindInfo*, Index)) \
     X(bind_add_result_column, void(BindInfo*, const char*, LogicalType*)) \

@@ -87,7 +87,7 @@ void register_overloads(const Session& session, const std::string& name, const s
     // The slot goes first: another thread may bind the new overloads as soon as they are there.
     const Overloads previous = slot->exchange(overloads);
     try {
-        if (!add(session, entries)) throw std::runtime_error("DuckDB refused to register " + name);
+        add(session, entries);
     } catch (const std::exception&) {
         slot->exchange(previous);
         throw;

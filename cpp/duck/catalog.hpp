@@ -59,11 +59,11 @@ Standing standing(const Session& session, const std::string& key, const Overload
 void register_overloads(const Session& session, const std::string& name, const std::string& key,
                         const Overloads& overloads);
 
-// For each kind of kernel, one function adds all of a name's overloads, or returns false.
+// For each kind of kernel, one function adds all of a name's overloads, or throws.
 using NewOverloads = std::vector<std::pair<const Kernel*, Overload>>;
-bool add_scalar(const Session& session, const NewOverloads& overloads);
-bool add_aggregate(const Session& session, const NewOverloads& overloads);
-bool add_table_function(const Session& session, const NewOverloads& overloads);
+void add_scalar(const Session& session, const NewOverloads& overloads);
+void add_aggregate(const Session& session, const NewOverloads& overloads);
+void add_table_function(const Session& session, const NewOverloads& overloads);
 
 // The Deleter of an object that DuckDB takes over.
 template <class T>

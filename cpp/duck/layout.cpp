@@ -51,9 +51,8 @@ Result call_private(const char* mangled_name, Arguments... arguments) {
     return reinterpret_cast<Result (*)(Arguments...)>(private_symbol(mangled_name))(arguments...);
 }
 
-// `construct` makes a CreateInfo of `function`, and `create` is the Catalog's method that takes it.
-void create_entry(const Session& session, void* function, const char* construct, const char* create) {
-    constexpr std::uint8_t replace_on_conflict = 2;
+// `construct` makes a CreateFunctionInfo of `function`.
+void create_entry(const Session& session, void* function, const char* construct, OnConflict on_conflict) {
     constexpr std::size_t ample_size = 4096;
     alignas(16) std::array<std::uint8_t, ample_size> room{};
     call_private<void>(construct, room.data(), function);
@@ -64,10 +63,11 @@ void create_entry(const Session& session, void* function, const char* construct,
     // After the table and two bytes, and in 1.5 two strings, come on_conflict, temporary and internal.
     std::uint8_t* flags = room.data() + (is_version_1() ? 16 + 2 * sizeof(std::string) : 10);
     if (flags[0] != 0 || flags[1] != 0 || flags[2] != 1) refuse_layout("the catalog");
-    flags[0] = replace_on_conflict;
+    flags[0] = static_cast<std::uint8_t>(on_conflict);
     auto* context = read<void*>(session.connection, 0);
     auto* catalog = call_private<void*>("_ZN6duckdb7Catalog16GetSystemCatalogERNS_13ClientContextE", context);
-    call_private<void*>(create, catalog, context, info.get());
+    call_private<void*>("_ZN6duckdb7Catalog14CreateFunctionERNS_13ClientContextERNS_18CreateFunctionInfoE",
+                        catalog, context, info.get());
 }
 
 }  // namespace
@@ -118,15 +118,13 @@ void describe_to_planner(ScalarFunction* function, bool is_volatile) {
 
 void flatten(Vector* vector, Index count) { flatten_vector(vector, count); }
 
-void create_or_replace(const Session& session, AggregateFunctionSet* set) {
+void create_function(const Session& session, AggregateFunctionSet* set) {
     create_entry(session, set, "_ZN6duckdb27CreateAggregateFunctionInfoC1ENS_20AggregateFunctionSetE",
-                 "_ZN6duckdb7Catalog14CreateFunctionERNS_13ClientContextERNS_18CreateFunctionInfoE");
+                 OnConflict::replace);
 }
 
-void create_or_replace(const Session& session, TableFunction* function) {
-    create_entry(
-        session, function, "_ZN6duckdb23CreateTableFunctionInfoC1ENS_13TableFunctionE",
-        "_ZN6duckdb7Catalog19CreateTableFunctionERNS_13ClientContextERNS_23CreateTableFunctionInfoE");
+void create_function(const Session& session, TableFunction* function, OnConflict on_conflict) {
+    create_entry(session, function, "_ZN6duckdb23CreateTableFunctionInfoC1ENS_13TableFunctionE", on_conflict);
 }
 
 }  // namespace rabbet::duck

@@ -34,9 +34,11 @@ void describe_to_planner(ScalarFunction* function, bool is_volatile);
 // For DuckDB 1.5, which hands over some vectors that are not flat.
 void flatten(Vector* vector, Index count);
 
-// The C API can add neither to an aggregate's entry, nor replace a table function's. These do, within the
-// session's open transaction. They leave the handle fit only to be destroyed, and throw if DuckDB refuses.
-void create_or_replace(const Session& session, AggregateFunctionSet* set);
-void create_or_replace(const Session& session, TableFunction* function);
+enum class OnConflict : std::uint8_t { replace = 2, add_overload = 3 };
+
+// The C API can change neither an aggregate's entry nor a table function's. These do, within the session's
+// open transaction. They leave the handle fit only to be destroyed, and throw if DuckDB refuses.
+void create_function(const Session& session, AggregateFunctionSet* set);
+void create_function(const Session& session, TableFunction* function, OnConflict on_conflict);
 
 }  // namespace rabbet::duck

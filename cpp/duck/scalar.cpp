@@ -76,7 +76,7 @@ void execute(FunctionInfo* info, DataChunk* chunk, Vector* result) try {
 
 }  // namespace
 
-bool add_scalar(const Session& session, const NewOverloads& overloads) {
+void add_scalar(const Session& session, const NewOverloads& overloads) {
     const char* name = overloads[0].second.name().c_str();
     const Owned<ScalarFunctionSet, &Api::destroy_scalar_function_set> set(
         api().create_scalar_function_set(name));
@@ -95,7 +95,9 @@ bool add_scalar(const Session& session, const NewOverloads& overloads) {
         api().scalar_function_set_function(function, execute);
         api().add_scalar_function_to_set(set.get(), function);
     }
-    return api().register_scalar_function_set(session.connection, set.get()) == Outcome::success;
+    if (api().register_scalar_function_set(session.connection, set.get()) != Outcome::success) {
+        throw std::runtime_error("DuckDB refused to register " + std::string(name));
+    }
 }
 
 }  // namespace rabbet::duck

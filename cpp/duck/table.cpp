@@ -96,7 +96,7 @@ void execute(FunctionInfo* info, DataChunk* chunk) try {
 
 }  // namespace
 
-bool add_table_function(const Session& session, const NewOverloads& overloads) {
+void add_table_function(const Session& session, const NewOverloads& overloads) {
     for (const auto& [kernel, overload] : overloads) {
         const Owned<TableFunction, &Api::destroy_table_function> owned(api().create_table_function());
         TableFunction* function = owned.get();
@@ -108,13 +108,9 @@ bool add_table_function(const Session& session, const NewOverloads& overloads) {
         api().table_function_set_bind(function, bind);
         api().table_function_set_init(function, init);
         api().table_function_set_function(function, execute);
-        if (kernel == overloads[0].first) {
-            create_or_replace(session, function);
-        } else if (api().register_table_function(session.connection, function) != Outcome::success) {
-            return false;
-        }
+        create_function(session, function,
+                        kernel == overloads[0].first ? OnConflict::replace : OnConflict::add_overload);
     }
-    return true;
 }
 
 }  // namespace rabbet::duck

@@ -31,7 +31,7 @@ def apply(overload: Overload, arguments: tuple[Any, ...]) -> Any:
 def reduce(overload: Overload, arguments: tuple[Any, ...]) -> Any:
     """Broadcast the arguments, and aggregate all their rows."""
     batches = [
-        _objects(value, (len(value),))
+        objects(value, (len(value),))
         if isinstance(value, list) and type_.kind is Kind.list and _nesting(value) != _list_depth(type_)
         else _as_batch(value, type_)
         for value, type_ in zip(arguments, overload.signature.parameters, strict=True)

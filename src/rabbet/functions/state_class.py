@@ -44,9 +44,9 @@ def read_class(cls: type, name: str, names: dict[str, Any]) -> StateClass:
         )
     methods = _methods(name, {k: v for k, v in members.items() if k not in hints and not k.endswith("__")})
     for method_name, method in methods.items():
-        for unknown in sorted(_fields_set_by(method) - hints.keys()):
+        for unknown in sorted(_attributes_of_self(method) - hints.keys() - methods.keys()):
             raise CompileError(
-                f"{name}: {method_name} sets self.{unknown}, which is not a field. Declare it in the class, "
+                f"{name}: {method_name} uses self.{unknown}, which is not a field. Declare it in the class, "
                 f"as in `{unknown}: float = 0.0`"
             )
     fields = {key: _field_type(f"{name}: field '{key}'", hint, names) for key, hint in hints.items()}
@@ -80,14 +80,15 @@ def _methods(name: str, members: dict[str, Any]) -> dict[str, FunctionType]:
     return members
 
 
-def _fields_set_by(method: FunctionType) -> set[str]:
+def _attributes_of_self(method: FunctionType) -> set[str]:
     receiver = method.__code__.co_varnames[:1]
+    instructions = (each for each in dis.get_instructions(method) if each.opname != "COPY")  # as in +=
     return {
         following.argval
-        for current, following in itertools.pairwise(dis.get_instructions(method))
-        if following.opname == "STORE_ATTR"
-        and "LOAD_FAST" in current.opname
+        for current, following in itertools.pairwise(instructions)
+        if "LOAD_FAST" in current.opname
         and (current.argval,) == receiver
+        and following.opname.endswith(("_ATTR", "_METHOD"))
     }
 
 

@@ -72,6 +72,7 @@ _REWRITES = [
         "generator expressions and nested generators are not supported",
         "Write a list comprehension, as in any([x > 0 for x in xs]), or a loop",
     ),
+    (r"GET_YIELD_FROM_ITER", "'yield from' is not supported", "Write a loop that yields each item"),
     (
         r"exception_match|Exception matching is limited|Exception object cannot be stored",
         *_ONE_KIND_OF_EXCEPT,
