@@ -7,7 +7,7 @@ import argparse
 import os
 import tempfile
 
-from benchmarks import arrays, calls, lists, memory, numeric, report, startup, text
+from benchmarks import aggregates, arrays, calls, lists, memory, numeric, report, startup, text
 
 SUITES = {
     "haversine": numeric.haversine,
@@ -22,6 +22,11 @@ SUITES = {
     "startup": startup.run,
     "memory": memory.text_results,
     "redefinitions": memory.redefinitions,
+    "median": aggregates.median,
+    "variance": aggregates.variance,
+    "returns": aggregates.rate_of_return,
+    "frames": aggregates.frames,
+    "generator": aggregates.generator,
 }
 
 
