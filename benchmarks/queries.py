@@ -13,7 +13,7 @@ from benchmarks.race import Contender, check_agreement, race
 from benchmarks.report import Line, comparison
 
 SQL_TYPES = {float: "DOUBLE", int: "BIGINT", str: "VARCHAR", list[float]: "DOUBLE[]"}
-# The table `sample` holds one row for this many rows of `data`.
+# The table `sample` holds one row for this many rows of `data`. DuckDB's slow UDFs are timed on it.
 ROWS_PER_SAMPLE = 20
 
 
@@ -65,7 +65,7 @@ def compare(case: Case, columns: Mapping[str, Any]) -> Iterator[Line]:
         check_agreement({name: sample.fetchnumpy()["value"] for name, sample in samples.items()})
 
         contenders = {
-            name: scan(con, query, "sample" if name == "Python UDF" else "data")
+            name: scan(con, query, "sample" if " UDF" in name else "data")
             for name, query in queries.items()
         }
         rb.register(con, _empty(case.body), name="empty_udf")
