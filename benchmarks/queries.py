@@ -65,8 +65,7 @@ def compare(case: Case, columns: Mapping[str, Any]) -> Iterator[Line]:
         check_agreement({name: sample.fetchnumpy()["value"] for name, sample in samples.items()})
 
         contenders = {
-            name: scan(con, query, "sample" if " UDF" in name else "data")
-            for name, query in queries.items()
+            name: scan(con, query, "sample" if " UDF" in name else "data") for name, query in queries.items()
         }
         rb.register(con, _empty(case.body), name="empty_udf")
         contenders["empty rabbet function"] = scan(con, select(call("empty_udf", case.body)), checked=False)
