@@ -7,7 +7,7 @@ import argparse
 import os
 import tempfile
 
-from benchmarks import aggregates, arrays, calls, lists, memory, numeric, report, startup, text
+from benchmarks import aggregates, arrays, calls, lists, memory, numeric, report, startup, state_memory, text
 
 SUITES = {
     "haversine": numeric.haversine,
@@ -27,6 +27,7 @@ SUITES = {
     "returns": aggregates.rate_of_return,
     "frames": aggregates.frames,
     "generator": aggregates.generator,
+    "states": state_memory.run,
 }
 
 

@@ -1,6 +1,7 @@
 """Aggregates beside DuckDB's own and numbduck's, and a table function beside a Python generator."""
 
 import itertools
+import re
 import time
 from collections.abc import Iterator, Mapping
 from importlib.util import find_spec
@@ -40,10 +41,11 @@ def _compare(
     names: Mapping[str, str],
     targets: Mapping[str, float],
 ) -> Iterator[Line]:
-    """`query` calls the aggregate as `{name}`."""
+    """`query` calls the aggregate as `{name}`. The floor has DuckDB's sum in its place."""
     for threads, label in ((1, "one thread"), (2, "two threads")):
         con.execute(f"SET threads = {threads}")
         contenders = {title: scan(con, query.replace("{name}", name)) for title, name in names.items()}
+        contenders["floor"] = scan(con, re.sub(r"\{name}\((\w+)[^)]*", r"sum(\1", query), checked=False)
         times = race(contenders, clock=time.perf_counter_ns)
         yield from comparison(f"{work}, {label}", times, "ns/row", targets)
 

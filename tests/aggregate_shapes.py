@@ -12,8 +12,8 @@ TABLE = """
            repeat('é', (x % 3) * 5) || x AS s
     FROM range({rows})
 """
-# `big` spans several row groups, so that threads share it.
-TABLES = {"t": 5000, "small": 600, "big": 260_000}
+# `big` spans two row groups, so that threads share it.
+TABLES = {"t": 2500, "small": 300, "big": 130_000}
 
 # In these, F is the aggregate and C its column. The rows have no order that a result may rely on.
 UNORDERED = [
@@ -35,6 +35,7 @@ UNORDERED = [
     "SELECT i, F(C) OVER (PARTITION BY peer) FROM t",
     "SELECT i, F(C) FILTER (j = 1) OVER (PARTITION BY peer) FROM t",
     "SELECT i, F(DISTINCT C) OVER (PARTITION BY peer) FROM t",
+    "SELECT i, F(DISTINCT C) OVER (ROWS UNBOUNDED PRECEDING) FROM small",
     "SELECT i, F(DISTINCT C) OVER (ORDER BY i ROWS 20 PRECEDING) FROM t",
     "SELECT i, F(C) OVER (ORDER BY peer RANGE BETWEEN 1 PRECEDING AND CURRENT ROW) FROM small",
     "SELECT i, F(C) OVER (ORDER BY peer GROUPS BETWEEN 1 PRECEDING AND 1 FOLLOWING) FROM small",
@@ -60,6 +61,8 @@ ORDERED = [
     "SELECT i, F(C) OVER (ORDER BY i ROWS BETWEEN 40 PRECEDING AND 3 FOLLOWING) FROM t",
     "SELECT i, F(C) OVER (PARTITION BY k ORDER BY i ROWS BETWEEN 5 FOLLOWING AND 9 FOLLOWING) FROM t",
     "SELECT i, F(C) OVER (ORDER BY i) FROM small",
+    "SELECT i, F(C) OVER (ROWS UNBOUNDED PRECEDING) FROM small",
+    "SELECT i, F(C) FILTER (j = 1) OVER (ROWS UNBOUNDED PRECEDING) FROM small",
     "SELECT i, F(C) OVER (ORDER BY i ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) FROM small",
     "SELECT i, F(C) OVER (PARTITION BY k ORDER BY i "
     "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) FROM small",

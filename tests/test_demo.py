@@ -1,5 +1,6 @@
-"""`make demo`, on Chile's airports alone."""
+"""The examples: `make demo` on Chile's airports alone, and a few portfolios."""
 
+import datetime
 import re
 import runpy
 from pathlib import Path
@@ -34,3 +35,12 @@ def test_a_mismatch_with_sql_fails_the_demo(main, monkeypatch):
     monkeypatch.setitem(main.__globals__, "SAME_IN_SQL", in_miles)
     with pytest.raises(SystemExit, match=r"Mismatch at \w{3}: rabbet gives [\d.]+ km, plain SQL [\d.]+ km"):
         main(CHILE)
+
+
+def test_rates_of_return_agree_with_bisection(capsys):
+    example = runpy.run_path(str(DEMO.with_name("portfolio_returns.py")))
+    example["main"](30)
+    assert capsys.readouterr().out.startswith("The rates of 30 portfolios agree")
+    days = [datetime.date(2021, 1, 1), datetime.date(2023, 1, 1)]
+    assert example["irr"](days, [-100, 121]) == pytest.approx(0.1)
+    assert example["irr"](days, [100, 121]) is None

@@ -186,3 +186,20 @@ def test_avx2_alone(script):
         source, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES=features
     )
     assert "scalar math: atan2, exp, sin" in script(source, NUMBA_CPU_NAME="generic")
+
+
+def test_a_sum_of_vector_math_over_a_list_keeps_its_order_and_bits():
+    @rb.udf
+    def term(x: float) -> float:
+        return math.exp(x)
+
+    @rb.udf
+    def total(xs: list[float]) -> float:
+        result = 0.0
+        for i in range(len(xs)):
+            result += math.exp(xs[i])
+        return result
+
+    for size in (0, 1, 7, 8, 9, 61, 200):
+        xs = np.random.default_rng(size).uniform(-30, 30, size)
+        assert total(xs) == np.cumsum([0.0, *term(xs)])[-1]

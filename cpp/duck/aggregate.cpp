@@ -190,7 +190,10 @@ void add_aggregate(const Session& session, const NewOverloads& overloads) {
         api().aggregate_function_set_special_handling(function);
         api().aggregate_function_set_extra_info(function, new Entry(overload), destroy<Entry>);
         api().aggregate_function_set_functions(function, state_size, initialize, update, combine, finalize);
-        if (kernel->owns_memory) api().aggregate_function_set_destructor(function, destroy_states);
+        // Without a destructor DuckDB would stream running windows, and through the C API it then passes each
+        // chunk's first row in the place of all its rows.
+        api().aggregate_function_set_destructor(
+            function, kernel->owns_memory ? destroy_states : +[](void**, Index) {});
         observe_steps(function);
         api().add_aggregate_function_to_set(set.get(), function);
     }

@@ -17,7 +17,8 @@ struct Buffer {
     std::size_t capacity;
 
     [[gnu::noinline]] void grow(Heap& heap, std::size_t more) {
-        const std::size_t wanted = std::max({size + more, capacity + capacity / 2, std::size_t{64}});
+        const std::size_t growth = capacity < 4096 ? capacity : capacity / 2;
+        const std::size_t wanted = std::max({size + more, capacity + growth, std::size_t{64}});
         void* larger = data == nullptr ? heap.allocate(wanted) : Heap::reallocate(data, wanted);
         if (larger == nullptr) throw std::bad_alloc();
         data = static_cast<char*>(larger);
@@ -29,6 +30,8 @@ struct Buffer {
         if (count > capacity - size) grow(heap, count);
         std::memcpy(data + size, bytes, count);
         size += count;
+        // With many groups, the processor cannot follow all of their streams.
+        __builtin_prefetch(data + std::min(size + 64, capacity), 1);
     }
 };
 
@@ -107,6 +110,20 @@ void for_each_row(std::span<const ValidityWord> active, Function function) {
     }
 }
 
+// Adds a whole column of plain values. Window frames and sorted input bring runs of rows for one state.
+template <class Width>
+void append_runs(States states, std::size_t parameter, const char* values, Width width, Heap& heap) {
+    for (std::size_t row = 0, end = 0; row < states.size(); row = end) {
+        for (end = row + 1; end < states.size() && states[end] == states[row];) ++end;
+        Buffer& buffer = buffer_of(states[row], parameter);
+        if (end == row + 1) {
+            buffer.append(heap, values + row * width, width);  // a size that the compiler may know
+        } else {
+            buffer.append(heap, values + row * width, (end - row) * width);
+        }
+    }
+}
+
 // Makes each state's buffer a list of `lists`.
 void describe(States states, std::size_t parameter, Output& lists) {
     Output& elements = lists.child(0);
@@ -175,7 +192,13 @@ Status Collector::add_rows(Workspace& workspace, const Column* const* arguments,
         };
         const auto add_plain = [&](auto size) {
             const auto* values = static_cast<const char*>(column.data);
-            add([&](Buffer& buffer, std::int64_t row) { buffer.append(heap, values + row * size, size); });
+            if (rows == count) {
+                append_runs(states, i, values, size, heap);
+            } else {
+                add([&](Buffer& buffer, std::int64_t row) {
+                    buffer.append(heap, values + row * size, size);
+                });
+            }
         };
         if (!is_plain(parameters[i])) {
             add([&](Buffer& buffer, std::int64_t row) { pack(parameters[i], column, row, buffer, heap); });

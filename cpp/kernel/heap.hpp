@@ -99,7 +99,7 @@ class Heap {
 
     static constexpr std::size_t step = 64;
     static constexpr std::size_t max_size = SIZE_MAX / 4;
-    static constexpr std::size_t max_spare_bytes = std::size_t{1} << 20;
+    static constexpr std::size_t max_spare_bytes = std::size_t{4} << 20;
 
     Block live_{&live_, &live_, this, 0, 0};  // a ring
     std::array<Block*, 65> spare_{};          // by capacity, in steps

@@ -4,7 +4,7 @@ import functools
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from numba.core import registry, types
 
@@ -20,6 +20,8 @@ from rabbet.functions.machine.artifact import Artifact
 from rabbet.functions.machine.row import Row
 from rabbet.functions.snapshot import Snapshot, is_library
 from rabbet.functions.types import ListForm, ValueType
+
+T = TypeVar("T")
 
 
 def compile_overload(
@@ -77,7 +79,8 @@ class _Compilation:
         finalize = self._call(self._dispatcher(snapshot.methods["finalize"], signature.result), (state,))
         result = _with_nulls_of(finalize, signature.result)
         methods = folds.Methods(
-            *(self._row(functools.partial(adapters.returning, call, None)) for call in calls.values()),
+            self._row(functools.partial(adapters.returning, calls["update"], None)),
+            self._row(functools.partial(adapters.returning, calls["combine"], None)),
             self._row(functools.partial(adapters.returning, finalize, result)),
         )
         outer = Signature(signature.parameters[: self._arity], result)
@@ -152,7 +155,7 @@ class _Compilation:
             else replace(artifact, borrowed=(artifact.borrowed, snapshot.values))
         )
 
-    def _explained(self, work: Callable[[], Any]) -> Any:
+    def _explained(self, work: Callable[[], T]) -> T:
         try:
             return work()
         except Exception as error:  # Numba has many ways to say no

@@ -48,7 +48,7 @@ def _extend(policy: Policy, items: NumbaType, more: NumbaType) -> Operation:
 def _add_in_place(policy: Policy, items: NumbaType, more: NumbaType) -> Operation | None:
     if not isinstance(required(items), GrowingList):
         return None
-    extend = _extend(policy, required(items), required(more))
+    extend = _converting("list.extend", (required(items),), required(more), required(items).declared)
 
     def emit(emitter: Emitter, target: Value, source: Value) -> Value:
         extend.emit(emitter, target, source)

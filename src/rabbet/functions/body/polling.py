@@ -1,5 +1,6 @@
 """Which loops must look for Ctrl-C. Those that memory or a constant bounds need not, and so can be SIMD."""
 
+import operator
 from typing import Any
 
 from numba.core import analysis, ir, ir_utils, types
@@ -33,7 +34,20 @@ def _may_run_long(function: Any, typemap: Any, graph: Any, loop: Any) -> bool:
         longest = max(abs(each.literal_value) for each in limits)
         if longest < _SHORT_LOOP:
             return not is_innermost and longest > _SHORT_OUTER_LOOP
+    if is_innermost and limits and all(_is_length(function, typemap, each) for each in call.args):
+        return False
     return not (is_innermost and _fills_sequence(function, typemap, graph, loop, step))
+
+
+def _is_length(function: Any, typemap: Any, variable: Any) -> bool:
+    """Whether it is a small constant, the length of something in memory, or a sum or difference of such."""
+    type_, made = typemap[variable.name], _definition(function, variable)
+    if isinstance(type_, types.IntegerLiteral):
+        return bool(abs(type_.literal_value) < _SHORT_LOOP)
+    if getattr(made, "op", "") == "binop" and made.fn in (operator.add, operator.sub):
+        return _is_length(function, typemap, made.lhs) and _is_length(function, typemap, made.rhs)
+    is_len = getattr(made, "op", "") == "call" and getattr(typemap[made.func.name], "typing_key", None) is len
+    return is_len and all(isinstance(typemap[each.name], types.Array | types.List) for each in made.args)
 
 
 def _is_in_memory(iterator: Any) -> bool:

@@ -17,8 +17,9 @@ from typing import Any
 from numba.core import caching, errors
 from numba.core.codegen import CodeLibrary
 
+from rabbet._core import Form
 from rabbet.functions import cache
-from rabbet.functions.declaration import Declaration
+from rabbet.functions.declaration import Declaration, Options
 from rabbet.functions.definition import Definition
 from rabbet.functions.jitted import marker
 from rabbet.functions.snapshot import Snapshot
@@ -49,8 +50,10 @@ def _reach(function: Any) -> tuple[_Stamp | None, set[Inlined]]:
         called.add(Inlined(definition.snapshot.digest))
         return definition
 
-    options = dict.fromkeys(("volatile", "exact_math", "wrapping"), False)
-    snapshot = Snapshot(Declaration(function, function.__name__, inspect.Signature(), (), **options), define)
+    declaration = Declaration(
+        Form.scalar, function, function, function.__name__, inspect.Signature(), (), Options()
+    )
+    snapshot = Snapshot(declaration, define)
     return _Stamp(cache.key(snapshot.digest)) if snapshot.is_complete else None, called
 
 

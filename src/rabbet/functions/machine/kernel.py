@@ -1,5 +1,6 @@
 """Links row functions with their loops, optimizes the whole, and emits machine code."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from numba.core import cgutils
 
 from rabbet import _core
 from rabbet.functions.body.rules import I64, POINTER, Emitter, Policy
-from rabbet.functions.machine import ir_text, prefetch, steps, target
+from rabbet.functions.machine import ir_text, libm, prefetch, steps, target
 from rabbet.functions.machine.artifact import ENTRY, Artifact
 from rabbet.functions.machine.blocks import BLOCK
 from rabbet.functions.machine.exceptions import KnownException, known_exceptions
@@ -86,7 +87,9 @@ def build(
         module.get_function(ENTRY).name = "rabbet.entry"
         module.link_in(ir_text.parse(_IN_PYTHON_THREAD))
     internalize(module, ENTRY)
-    target.optimize(module, is_final=True)
+    has_inner_math = plan.row is None and any(libm.VARIANT_PREFIX in each.name for each in module.functions)
+    with target.vectorizing_inner_loops() if has_inner_math else contextlib.nullcontext():
+        target.optimize(module, is_final=True)
     module = ir_text.without_calls(module, prefetch.MARKER)
 
     imported = imports(module)

@@ -8,6 +8,11 @@ from typing import Any
 import llvmlite.binding as llvm
 from numba.core import registry
 
+_INNER_LOOP_OPTIONS = {
+    "force-ordered-reductions": ("true", "false"),
+    "prefer-predicate-over-epilogue": ("predicate-else-scalar-epilogue", "scalar-epilogue"),
+}
+
 
 @functools.cache
 def identity() -> tuple[str, str, str]:
@@ -60,6 +65,24 @@ def optimize(module: Any, *, is_final: bool) -> None:
             passes.add_simplify_cfg_pass()
             passes.add_post_order_function_attributes_pass()  # reference counting hid that it has no effects
         passes.run(module, builder)
+
+
+@contextlib.contextmanager
+def vectorizing_inner_loops() -> Iterator[None]:
+    """For code that calls vector math.
+
+    A loop that sums floats then works out its terms in SIMD, and adds them in their order. A loop's last
+    rounds take one masked call instead of many single ones.
+
+    LLVM's options are the process's, so this needs Numba's compiler lock.
+    """
+    for name, (value, _) in _INNER_LOOP_OPTIONS.items():
+        llvm.set_option("rabbet", f"--{name}={value}")
+    try:
+        yield
+    finally:
+        for name, (_, default) in _INNER_LOOP_OPTIONS.items():
+            llvm.set_option("rabbet", f"--{name}={default}")
 
 
 def drop_unused(module: Any) -> None:
