@@ -102,6 +102,8 @@ def _sum(policy: Policy, items: NumbaType, start: NumbaType = None) -> Operation
 
 
 def _register_extreme(function: Any, beats: Any) -> None:
+    complaint = f"{function.__name__}() of an empty sequence"
+
     @rule(function)
     def extreme(policy: Policy, items: NumbaType) -> Operation | None:
         """Numba would raise StopIteration for an empty one."""
@@ -114,6 +116,11 @@ def _register_extreme(function: Any, beats: Any) -> None:
             builder = emitter.builder
             best = _variable(emitter, emitter.context.get_constant_null(result))
             is_empty = _variable(emitter, I1(1))
+            if isinstance(items, types.Array) and items.ndim == 1:  # so that the loop is a plain reduction
+                length, _ = emitter.apply(len, (values, items))
+                emitter.fail_if(builder.icmp_signed("==", length, I64(0)), ValueError, complaint)
+                builder.store(emitter.apply(operator.getitem, (values, items), (I64(0), types.intp))[0], best)
+                builder.store(I1(0), is_empty)
 
             def consider(inner: Emitter, item: Value, type_: NumbaType) -> None:
                 old = builder.load(best)
@@ -130,7 +137,7 @@ def _register_extreme(function: Any, beats: Any) -> None:
                 builder.store(I1(0), is_empty)
 
             for_each(emitter, items, values, consider)
-            emitter.fail_if(builder.load(is_empty), ValueError, f"{function.__name__}() of an empty sequence")
+            emitter.fail_if(builder.load(is_empty), ValueError, complaint)
             return builder.load(best)
 
         return Operation(result, (items,), emit)
