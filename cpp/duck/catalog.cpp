@@ -68,6 +68,7 @@ std::runtime_error Overload::failure(const Error& error) const {
 Standing standing(const Session& session, const std::string& key, const Overloads& overloads) {
     const std::shared_ptr<Slot> slot = slot_for(session, key, overloads).lock();
     if (!slot) return Standing::not_ours;
+    if (is_aggregate(*slot->get().at(0))) return Standing::aggregate;
     const auto shape_of = [](const auto& kernel) { return shape(*kernel); };
     return std::ranges::equal(slot->get(), overloads, {}, shape_of, shape_of) ? Standing::same_signatures
                                                                               : Standing::other_signatures;
@@ -86,7 +87,7 @@ void register_overloads(const Session& session, const std::string& name, const s
     // The slot goes first: another thread may bind the new overloads as soon as they are there.
     const Overloads previous = slot->exchange(overloads);
     try {
-        if (!add(session, entries)) throw std::runtime_error("DuckDB refused to register " + name);
+        add(session, entries);
     } catch (const std::exception&) {
         slot->exchange(previous);
         throw;

@@ -27,6 +27,7 @@ from rabbet.functions.body.rules import (
     rule,
 )
 from rabbet.functions.body.unification import unify
+from rabbet.functions.body.values import WritableList
 
 _ADDERS = {types.List: "list.append", types.Set: "set.add"}
 
@@ -227,7 +228,8 @@ def _register_truth(function: Any, comparison: str) -> None:
     @rule(function)
     def truth(policy: Policy, items: NumbaType) -> Operation | None:
         """A list of numbers arrives as a read-only array, and is true when it is not empty."""
-        if not isinstance(items, types.Array) or items.mutable or items.ndim != 1:
+        is_view = isinstance(items, types.Array) and not items.mutable and items.ndim == 1
+        if not is_view and not isinstance(items, WritableList):
             return None
         return Operation(
             types.boolean,

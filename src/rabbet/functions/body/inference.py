@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 import numpy as np
-from numba.core import errors, types
+from numba.core import errors, types, typing
 from numba.core.typing.templates import AbstractTemplate, Signature
 
 from rabbet.errors import CompileError
@@ -19,6 +19,8 @@ from rabbet.functions.body import (  # noqa: F401 (they register rules)
     counting,
     durations,
     floats,
+    growing,
+    median,
     optionals,
     tuples,
     unbound,
@@ -36,6 +38,7 @@ from rabbet.functions.body.rules import (
     required,
     rule,
 )
+from rabbet.functions.body.state import StateType
 from rabbet.functions.body.unification import Unifier
 
 
@@ -69,6 +72,13 @@ class BodyTyping(Unifier):
         ):
             return _known_to_rules_only(math.cbrt)
         return found
+
+    def resolve_setattr(self, owner: NumbaType, name: str, value: NumbaType) -> Any:
+        """A state's field gets the value as it is, to convert it with checks."""
+        if not isinstance(owner, StateType):
+            return self._context.resolve_setattr(owner, name, value)
+        owner.setter(name, value)
+        return typing.signature(types.none, owner, value)
 
     def resolve_setitem(self, target: NumbaType, index: NumbaType, value: NumbaType) -> Any:
         containers.check_store(required(target), index, value)
@@ -157,7 +167,11 @@ def as_result(value: object) -> None:
     """Marks, in Numba's IR, a value on its way out of a body."""
 
 
-_UNKNOWN_TO_NUMBA = (as_result, unbound.require_bound, math.cbrt, reversed, any, all)
+def as_row(value: object) -> None:
+    """Marks a value that a table function yields."""
+
+
+_UNKNOWN_TO_NUMBA = (as_result, as_row, unbound.require_bound, math.cbrt, reversed, any, all)
 
 
 @rule(as_result, sees_optional=True)
@@ -167,3 +181,16 @@ def _convert_result(policy: Policy, source: NumbaType) -> Operation | None:
         return None
     target = policy.result.with_optional(source == types.none or isinstance(source, types.Optional))
     return Operation(values.body_type(target), (source,), values.converter(source, target, "the result"))
+
+
+@rule(as_row, sees_optional=True)
+def _convert_row(policy: Policy, source: NumbaType) -> Operation | None:
+    """In a tuple, since Numba cannot yield an Optional."""
+    assert policy.result is not None
+    if not source.is_precise():
+        return None
+    convert = values.converter(source, policy.result, "the row")
+    row = types.Tuple([values.body_type(policy.result)])
+    return Operation(
+        row, (source,), lambda e, value: e.context.make_tuple(e.builder, row, [convert(e, value)])
+    )
