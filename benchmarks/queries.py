@@ -13,7 +13,7 @@ from benchmarks.race import Contender, check_agreement, race
 from benchmarks.report import Line, comparison
 
 SQL_TYPES = {float: "DOUBLE", int: "BIGINT", str: "VARCHAR", list[float]: "DOUBLE[]"}
-# The table `sample` holds one row for this many rows of `data`.
+# The table `sample` holds one row for this many rows of `data`. DuckDB's slow UDFs are timed on it.
 ROWS_PER_SAMPLE = 20
 
 
@@ -28,8 +28,6 @@ class Case:
     # Contenders by name, each a function from Arrow arrays to an Arrow array.
     arrow: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     numbduck: bool = False
-    # A function of the same columns that does nothing, to show what the scan and the call cost.
-    floor: Callable[..., Any] | None = None
 
 
 def database(columns: Mapping[str, Any], threads: int = 1) -> duckdb.DuckDBPyConnection:
@@ -67,20 +65,23 @@ def compare(case: Case, columns: Mapping[str, Any]) -> Iterator[Line]:
         check_agreement({name: sample.fetchnumpy()["value"] for name, sample in samples.items()})
 
         contenders = {
-            name: scan(con, query, "sample" if name == "Python UDF" else "data")
-            for name, query in queries.items()
+            name: scan(con, query, "sample" if " UDF" in name else "data") for name, query in queries.items()
         }
-        if case.floor:
-            rb.register(con, rb.udf(case.floor), name="floor_udf")
-            contenders["empty rabbet function"] = scan(
-                con, select(call("floor_udf", case.floor)), checked=False
-            )
+        rb.register(con, _empty(case.body), name="empty_udf")
+        contenders["empty rabbet function"] = scan(con, select(call("empty_udf", case.body)), checked=False)
         work = f"{case.title}, {contenders['rabbet'].rows:,} rows"
         yield from comparison(work, race(contenders), "ns/row", case.targets)
 
 
 def _parameters(body: Callable[..., Any]) -> list[str]:
     return [name for name in body.__annotations__ if name != "return"]
+
+
+def _empty(body: Callable[..., Any]) -> rb.Function:
+    """Takes the same columns and returns a constant, to show what the scan, the call and the sum cost."""
+    *parameters, result = body.__annotations__.values()
+    function = eval(f"lambda {', '.join(_parameters(body))}: {result()!r}", {})
+    return rb.udf(function, name="empty", signatures=[(parameters, result)])
 
 
 def _register(con: duckdb.DuckDBPyConnection, case: Case) -> dict[str, str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -131,6 +132,30 @@ def test_pandas_columns():
         identity(dt.datetime)(times.dt.tz_localize("UTC"))
 
 
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.array,
+        lambda values: pa.chunked_array([values[:1], values[1:]], pa.array(values).type),
+        lambda values: pd.Series(pd.arrays.ArrowExtensionArray(pa.array(values))),
+        lambda values: pytest.importorskip("polars").Series(values),
+    ],
+)
+def test_nulls_of_arrow_columns(column):
+    for kind, values in [
+        (int, [2**60 + 1, None]),
+        (float | None, [1.5, None]),
+        (bool, [True, None]),
+        (str, ["x", None]),
+        (dt.date, [dt.date(2020, 1, 2), None]),
+    ]:
+        assert identity(kind)(column(values)).tolist() == values
+    assert np.isnan(identity(float)(column([np.nan, None]))[0])
+    nulls = rb.udf(lambda xs: xs.count(None), signatures=[((list[int | None],), int)])
+    assert nulls(column([1, None, None])) == 2
+    assert nulls(column([[1, None], None, []])).tolist() == [1, None, 0]
+
+
 def test_times():
     days = np.array(["1969-12-31", "NaT", "2024-02-29"], "M8[D]")
     assert identity(dt.date)(days).tolist() == days.tolist()
@@ -179,6 +204,29 @@ def test_records():
         function(np.zeros(1, [("x", "f8")]))
     with pytest.raises(TypeError, match="field 'x', must be float"):
         function(("a", 1))
+
+
+def test_small_arrays_in_any_layout_agree_with_numpy():
+    function = rb.udf(lambda a, b: a * 3 // b, signatures=[((int, int), int)])
+    table = np.arange(1, 25).reshape(4, 6)
+    layouts = [
+        table,
+        table[:0],
+        table.T,
+        table[:, ::2],
+        table.astype(">i8"),
+        table.astype("i4"),
+        table[0, :1],
+    ]
+    for a in layouts:
+        b = np.full(a.shape, 2)
+        np.testing.assert_array_equal(function(a, b), a * 3 // b, strict=True)
+        assert function(np.ma.masked_all(3, int), 1).count() == 0  # leaves NULLs in the reused columns
+    np.testing.assert_array_equal(function(table, table[0]), table * 3 // table[0])
+    with pytest.raises(ZeroDivisionError):
+        function(table, table - 24)
+    assert function(6, 2) == 9
+    assert table[0, 0] == 1
 
 
 def test_threads_share_a_function():

@@ -29,6 +29,8 @@ def read(engine):
     [
         "1 2.5\n-3 40\n",
         "1 2.5 -3 40",
+        "1\t2.5\r\n\t\r\n-3 \t 40\r\n",
+        "1\t\n2.5\t\t-3\n40\n",
         "\ufeff1 2.5\r\n-3 40\r\n",
         "\n\n 1\t2.5\r\r-3\n\n40 \n\n",
         "+1 +.25e1 -003 4E+1",
@@ -78,6 +80,7 @@ def test_strings(read):
         ("DOUBLE", "1\ninf", 2, "infinite"),
         ("FLOAT", "1e39", 1, "too large"),
         ("DOUBLE", "1\nn/a", 2, "Write NULL for a missing value"),
+        ("DOUBLE", "1\n#DIV/0!", 2, "a spreadsheet's error"),
         ("INTEGER", "12mV", 1, "without a unit"),
         ("INTEGER", "+-1", 1, "'+-1' does not fit"),
         ("INTEGER", "1\n1.5", 2, "declare it FLOAT or DOUBLE"),
@@ -93,6 +96,14 @@ def test_strings(read):
 def test_malformed_tokens(read, kind, content, line, message):
     with pytest.raises(rdb.DataError, match=rf"/x', line {line}: .*{re.escape(message)}"):
         read(f"a {kind}", content)
+
+
+@pytest.mark.parametrize(
+    ("content", "line"), [("1\t2\n3\t\n5\t6\n", 2), ("\t2\r\n3\t4\r\n", 1), ("1\t2\n\n3\t4\n5\t", 4)]
+)
+def test_an_empty_cell_does_not_move_later_values(read, content, line):
+    with pytest.raises(rdb.DataError, match=f"line {line}: a value is missing in a tab-separated table"):
+        read("a INTEGER, b INTEGER", content)
 
 
 @pytest.mark.parametrize("slots", [None, 100])

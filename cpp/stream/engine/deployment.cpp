@@ -104,6 +104,8 @@ void Deployment::open_channel(const Stream& stream, CompileOptions options) {
                            "' is no multiple of its records' " + std::to_string(record_bytes) +
                            " bytes; the rest is ignored");
     }
+    if (file.size() == 0)
+        remarks_.push_back("stream '" + declaration.name + "': '" + source.path + "' is empty");
     const bool wraps = source.repeat || (!source.oneshot && !options.until_eof);
     channel.source =
         open_source(*channel.descriptor, std::move(file), {source.kind, wraps, options.bad_tokens});

@@ -49,7 +49,7 @@ const char* range_of(FieldType type) {
     }
 }
 
-const char* likely_cause(std::string_view token, FieldType type, bool in_first_record) {
+const char* likely_cause(std::string_view token, FieldType type, bool before_any_number) {
     const bool whole = type < FieldType::rational;
     if (std::ranges::any_of(token, is_control))
         return "The file looks binary, or is not UTF-8; declare a binary file as BINFILE";
@@ -57,14 +57,17 @@ const char* likely_cause(std::string_view token, FieldType type, bool in_first_r
         if (!whole || is_whole_number(token)) return range_of(type);
         return "The field holds whole numbers; declare it FLOAT or DOUBLE";
     }
+    if (token.starts_with('#') && (token.ends_with('!') || token.ends_with('?') || token == "#N/A")) {
+        return "It is a spreadsheet's error; write NULL for a missing value";
+    }
     if (token.starts_with('#') || token.starts_with("//")) return "It looks like a comment; remove that line";
     if (contains(token, ";")) return "Values must be separated by whitespace, not by semicolons";
-    if (has_decimal_comma(token)) {
-        return whole ? "Values must be separated by whitespace, not by commas, and digits must not be grouped"
-                     : "For a decimal comma write a point; values must be separated by whitespace, not by "
-                       "commas";
+    if (!whole && has_decimal_comma(token)) {
+        return "For a decimal comma write a point; values must be separated by whitespace, not by commas";
     }
-    if (contains(token, ",")) return "Values must be separated by whitespace, not by commas";
+    if (contains(token, ",")) {
+        return "Values must be separated by whitespace, not by commas, and digits must not be grouped";
+    }
     if (contains(token, "|")) return "Values must be separated by whitespace, not by bars";
     if (token.starts_with('"') || token.starts_with('\'')) return "Numbers must not be quoted";
     if (contains(token, "\xE2\x88\x92")) return "It has a typographic minus sign; write '-'";
@@ -72,15 +75,15 @@ const char* likely_cause(std::string_view token, FieldType type, bool in_first_r
     if (token.substr(0, 2).find_first_of("0123456789") != std::string_view::npos) {
         return "Write a plain number, without a unit, a sign of currency or grouped digits";
     }
-    if (in_first_record) return "It looks like a header or a title; remove that line";
+    if (before_any_number) return "It looks like a header or a title; remove that line";
     return "Write NULL for a missing value, and put a string with spaces between double quotes";
 }
 
 }  // namespace
 
-std::string diagnose(std::string_view token, const Entry& field, bool in_first_record) {
+std::string diagnose(std::string_view token, const Entry& field, bool before_any_number) {
     return shown(token) + " does not fit field '" + field.name + "' (" +
-           std::string(traits(field.type).name) + "). " + likely_cause(token, field.type, in_first_record);
+           std::string(traits(field.type).name) + "). " + likely_cause(token, field.type, before_any_number);
 }
 
 }  // namespace rabbet::stream

@@ -8,6 +8,6 @@
 
 namespace rabbet::stream {
 
-std::string diagnose(std::string_view token, const Entry& field, bool in_first_record);
+std::string diagnose(std::string_view token, const Entry& field, bool before_any_number);
 
 }  // namespace rabbet::stream

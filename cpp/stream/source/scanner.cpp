@@ -20,6 +20,15 @@ Scanner::Scanner(File file)
       next_(buffer_.data()),
       end_(next_) {}
 
+bool Scanner::seek_token_in_line() {
+    do {
+        for (; next_ != end_; ++next_) {
+            if (*next_ != ' ' && *next_ != '\t') return !is_blank(*next_);
+        }
+    } while (extend());
+    return false;
+}
+
 std::string_view Scanner::token() const { return {next_, std::find_if(next_, end_, is_blank)}; }
 
 bool Scanner::extend() {

@@ -25,6 +25,8 @@ class Scanner {
             if (!extend()) return false;
         }
     }
+    // The same, but stops at the end of the line and returns false there.
+    bool seek_token_in_line();
     const char* next() const { return next_; }
     const char* end() const { return end_; }
     void move_to(const char* position) { next_ = position; }
