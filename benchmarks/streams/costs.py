@@ -75,8 +75,8 @@ def exports(scale: float) -> Iterator[Line]:
     count = max(scaled(VALUES, scale), STEPS)
     with workspace():
         _write_input(count)
-        for place, clause in [("disk", ""), ("VOLATILE", f"RETENTION {count} VOLATILE")]:
-            engine = _started(rdb.Engine(), DOUBLING + clause, count)
+        for place, clause in [("disk", ""), ("VOLATILE", "RETENTION {} VOLATILE")]:
+            engine = _started(rdb.Engine(), DOUBLING + clause.format(count), count)
             doubles, singles = engine.to_numpy("out"), engine.to_numpy("out", dtype="float32")
             pairs = {"`to_numpy`": (partial(engine.to_numpy, "out"), doubles.copy)}
             for size, stride in [(256, 256), (256, 64)]:
@@ -87,7 +87,10 @@ def exports(scale: float) -> Iterator[Line]:
             for title, (ours, theirs) in pairs.items():
                 times = race({"rabbet": Contender(ours, count), "NumPy copy": Contender(theirs, count)})
                 yield from _within_twice(f"{title}, {place}, {count:,} values", times, "ns/value")
-            engines = {"rabbet": engine, "RetractorDB": _started(peer().Engine(), DOUBLING + clause, STEPS)}
+            engines = {
+                "rabbet": engine,
+                "RetractorDB": _started(peer().Engine(), DOUBLING + clause.format(STEPS), STEPS),
+            }
             times = race({name: Contender(partial(read_rows, each), STEPS) for name, each in engines.items()})
             yield from comparison(f"`rows`, {place}", times, "ns/record", {"RetractorDB": 2})
 

@@ -50,6 +50,19 @@ def test_floats_round_once_and_may_underflow(read):
     assert repr(read("a DOUBLE", "-1e-400 4e-324")) == "[[-0.0], [5e-324]]"
 
 
+def test_numbers_of_every_length(read):
+    generator = random.Random(6)
+
+    def digits(most):
+        return "".join(generator.choices("0123456789", k=generator.randint(1, most)))
+
+    tokens = [generator.choice(["", "-"]) + digits(9) for _ in range(3000)]
+    assert read("a INTEGER", " ".join(tokens)) == [[int(token)] for token in tokens]
+    tokens += ["-0", "7."] + [f"{token}.{digits(9)}" for token in tokens]
+    assert repr(read("a DOUBLE", " ".join(tokens))) == repr([[float(token)] for token in tokens])
+    assert read("a FLOAT", " ".join(tokens)) == [[np.float32(token)] for token in tokens]
+
+
 def test_strings(read):
     values = read("s STRING[4]", 'NULL "NULL" NA "" "a b" abcdefg a"b "x"y "1\n2" a\0b')
     assert [value for (value,) in values] == [

@@ -10,13 +10,15 @@ namespace {
 
 constexpr std::size_t buffer_bytes = std::size_t{64} << 10;
 constexpr std::size_t max_token_bytes = std::size_t{1} << 20;
+// At the buffer's end: a blank that ends the file, and the rest of a word that starts there.
+constexpr std::size_t spare_bytes = 8;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 }  // namespace
 
 Scanner::Scanner(File file)
     : file_(std::move(file)),
-      buffer_(std::min<std::size_t>(file_.size() + 16, buffer_bytes)),
+      buffer_(std::min<std::size_t>(file_.size() + 4 * spare_bytes, buffer_bytes)),
       next_(buffer_.data()),
       end_(next_) {}
 
@@ -43,8 +45,7 @@ bool Scanner::extend() {
         fail("a token is longer than 1 MiB. Values are separated by whitespace, and a quote must be closed");
     }
 
-    // The buffer's last byte is left for a blank that ends the file.
-    const std::span room = std::span(buffer_).subspan(filled_, buffer_.size() - filled_ - 1);
+    const std::span room = std::span(buffer_).subspan(filled_, buffer_.size() - filled_ - spare_bytes);
     const std::size_t got =
         file_.read(offset_ + static_cast<std::int64_t>(filled_), std::as_writable_bytes(room));
     filled_ += got;

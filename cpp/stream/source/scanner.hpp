@@ -13,6 +13,7 @@ namespace rabbet::stream {
 inline bool is_blank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
 // The text in view always ends with a blank, so no token is cut and no scan needs a second test for the end.
+// A word of 8 bytes may be loaded from anywhere in it.
 class Scanner {
   public:
     explicit Scanner(File file);

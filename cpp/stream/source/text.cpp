@@ -1,14 +1,10 @@
 // TEXTFILE: one token for each element, with whitespace between them.
 #include <algorithm>
-#include <charconv>
-#include <clocale>
-#include <cmath>
-#include <cstdlib>
 #include <cstring>
 
 #include "stream/source/diagnosis.hpp"
 #include "stream/source/file_source.hpp"
-#include "stream/source/scanner.hpp"
+#include "stream/source/numbers.hpp"
 
 namespace rabbet::stream {
 namespace {
@@ -26,42 +22,26 @@ bool is_missing_number(std::string_view token) {
     return equals_in_any_case(token, "nan");
 }
 
-// from_chars reports overflow and underflow alike.
-bool underflows(const char* number) {
-    static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
-    return std::abs(strtod_l(number, nullptr, plain)) < 1;
-}
-
-// Returns the end of the token if all of it is a finite T, and otherwise nullptr.
 template <class T>
-const char* parse_number(const char* begin, const char* end, std::byte* output) {
-    if (begin[0] == '+' && begin[1] != '-') ++begin;
+const char* store_number(const char* begin, const char* end, std::byte* output) {
     T value{};
-    const auto [stop, error] = std::from_chars(begin, end, value);
-    if (error == std::errc::invalid_argument || !is_blank(*stop)) return nullptr;
-    if constexpr (std::is_floating_point_v<T>) {
-        if (error != std::errc() && !underflows(begin)) return nullptr;
-        if (error != std::errc()) value = *begin == '-' ? -T{} : T{};
-        if (!std::isfinite(value)) return nullptr;
-    } else if (error != std::errc()) {
-        return nullptr;
-    }
+    const char* stop = parse_number(begin, end, value);
     std::memcpy(output, &value, sizeof value);
     return stop;
 }
 
-const char* parse_number(FieldType type, const char* begin, const char* end, std::byte* output) {
+const char* store_number(FieldType type, const char* begin, const char* end, std::byte* output) {
     switch (type) {
         case FieldType::byte:
-            return parse_number<std::uint8_t>(begin, end, output);
+            return store_number<std::uint8_t>(begin, end, output);
         case FieldType::integer:
-            return parse_number<std::int32_t>(begin, end, output);
+            return store_number<std::int32_t>(begin, end, output);
         case FieldType::uint:
-            return parse_number<std::uint32_t>(begin, end, output);
+            return store_number<std::uint32_t>(begin, end, output);
         case FieldType::float32:
-            return parse_number<float>(begin, end, output);
+            return store_number<float>(begin, end, output);
         default:
-            return parse_number<double>(begin, end, output);
+            return store_number<double>(begin, end, output);
     }
 }
 
@@ -119,7 +99,7 @@ class TextSource final : public FileSource {
             bool null = false;
             for (; column < places.size() && places[column].entry == place.entry; ++column) {
                 std::byte* output = block.columns[column].values + record * place.width;
-                if (is_table_ && column > 0 && !scanner_.seek_token_in_line()) {
+                if (is_table_ && column > 0 && complete && !scanner_.seek_token_in_line()) {
                     scanner_.fail(
                         "a value is missing in a tab-separated table. Write NULL in each empty cell, and put "
                         "a string with spaces between double quotes");
@@ -137,7 +117,7 @@ class TextSource final : public FileSource {
     Outcome read_element(const Place& place, std::byte* output) {
         if (!scanner_.seek_token() && !wrap()) return Outcome::end;
         if (place.type == FieldType::string) return read_string(place.width, output);
-        const char* end = parse_number(place.type, scanner_.next(), scanner_.end(), output);
+        const char* end = store_number(place.type, scanner_.next(), scanner_.end(), output);
         if (end == nullptr) return skip_other_token(place);
         scanner_.move_to(end);
         seen_number_ = true;
