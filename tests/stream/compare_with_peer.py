@@ -12,6 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
 import retractordb
+from model import scalars
 from model.plans import RandomPlan
 
 import rabbet.stream
@@ -48,7 +49,7 @@ def peer_results(*arguments):
     try:
         return results(retractordb, *arguments)
     except retractordb.RetractorDBError as error:
-        return f"{type(error).__name__}: {error}"
+        return type(error).__name__
 
 
 def compare(seed):
@@ -62,11 +63,15 @@ def compare(seed):
         except BrokenProcessPool:
             return "RetractorDB aborted"
     if isinstance(theirs, str):
-        return f"RetractorDB raised {theirs[:70]}"
+        return f"RetractorDB raised {theirs}"
     # Each keeps its own number of records in memory.
     differing = [key for key in ours if key in theirs and ours[key] != theirs[key]]
     if not differing:
         return "equal"
+    scalars.disputed.clear()
+    plan.model().run(SLOTS)
+    if scalars.disputed:
+        return f"different, in a plan with {min(scalars.disputed)}"
     key = differing[0]
     print(f"seed {seed}, {key}: rabbet has {ours[key]}, RetractorDB {theirs[key]}\n{plan.text}\n")
     return "different"

@@ -81,7 +81,9 @@ def test_sliding_sums_overflow_at_any_step(engine, peak, length):
     values[3500:4400] = np.abs(values[3500:4400] // 2) + peak // 2 - 1
     expected = reduced("SUMC", "INTEGER", windows(values, 1, length))
     assert 0.01 < np.isnan(expected).mean() < 0.9
-    found = results(engine, declare("x", "INTEGER", values) + f"SELECT * STREAM out FROM SUMC(x@(1,{length}))")
+    found = results(
+        engine, declare("x", "INTEGER", values) + f"SELECT * STREAM out FROM SUMC(x@(1,{length}))"
+    )
     assert_prefix(found, expected)
 
 
@@ -89,7 +91,9 @@ def test_wide_windows(engine):
     width = 30_000
     values = np.cumsum(np.random.default_rng(0).integers(-9, 10, 200_000)).astype(np.int32)
     values.tofile("x")
-    engine.compile(f"DECLARE v INTEGER STREAM x, 1 BINFILE 'x'\nSELECT SUMC(v:{width}), MIN(v:{width}), MAX(v:{width}) STREAM out FROM x")
+    engine.compile(
+        f"DECLARE v INTEGER STREAM x, 1 BINFILE 'x'\nSELECT SUMC(v:{width}), MIN(v:{width}), MAX(v:{width}) STREAM out FROM x"
+    )
     engine.run()
     found = engine.to_numpy("out", dtype="int64")
     totals = np.cumsum(np.insert(values, 0, 0))
@@ -98,7 +102,9 @@ def test_wide_windows(engine):
     np.testing.assert_array_equal(found[::97, 1:], np.stack([some.min(axis=1), some.max(axis=1)], axis=1))
 
 
-@pytest.mark.parametrize(("type", "peak"), [("INTEGER", 1000), ("INTEGER", 2**25), ("FLOAT", 1), ("DOUBLE", 1)])
+@pytest.mark.parametrize(
+    ("type", "peak"), [("INTEGER", 1000), ("INTEGER", 2**25), ("FLOAT", 1), ("DOUBLE", 1)]
+)
 @pytest.mark.parametrize("nulls", [0, 0.1])
 def test_filters(engine, type, peak, nulls):
     values = signal(type, 5000, peak, nulls)
@@ -117,7 +123,9 @@ def test_filters(engine, type, peak, nulls):
             products[(products < -(2**31)) | (products >= 2**31)] = np.nan
         expected = reduced("SUMC", type, products.astype(np.float32) if type == "FLOAT" else products)
         assert_prefix(found, expected, tail=interval)
-        np.testing.assert_array_equal(engine.to_numpy("p")[-1].astype(np.float32), products[len(found) - 1].astype(np.float32))
+        np.testing.assert_array_equal(
+            engine.to_numpy("p")[-1].astype(np.float32), products[len(found) - 1].astype(np.float32)
+        )
 
 
 @pytest.mark.parametrize("divisor", [1, -1, 3, -7, 49, 1024, 2**31 - 1, -(2**31)])

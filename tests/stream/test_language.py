@@ -162,7 +162,9 @@ def test_field_names(run, engine, items, source, expected):
 )
 def test_expressions(run, expression, expected):
     Path("x.txt").write_text("3 2147483647 10 200 -2.5 oak")
-    source = "DECLARE i INTEGER, top INTEGER, u UINT, b BYTE, d DOUBLE, s STRING[4] STREAM x, 1 TEXTFILE 'x.txt'\n"
+    source = (
+        "DECLARE i INTEGER, top INTEGER, u UINT, b BYTE, d DOUBLE, s STRING[4] STREAM x, 1 TEXTFILE 'x.txt'\n"
+    )
     assert repr(run(f"SELECT {expression} STREAM out FROM x", source)) == repr([expected])
 
 
@@ -238,7 +240,10 @@ def test_variables_change_after_the_slot(run):
     ],
 )
 def test_hold_gives_zeros_until_the_first_read(run, source, expected):
-    assert run(f"DECLARE h INTEGER STREAM H, 1 TEXTFILE 'a.txt' HOLD\nSELECT * STREAM out FROM {source}") == expected
+    assert (
+        run(f"DECLARE h INTEGER STREAM H, 1 TEXTFILE 'a.txt' HOLD\nSELECT * STREAM out FROM {source}")
+        == expected
+    )
 
 
 def test_streams_are_in_execution_order(run, engine):
@@ -248,7 +253,9 @@ def test_streams_are_in_execution_order(run, engine):
 
 
 def test_hidden_names(run, engine):
-    run("SELECT * STREAM out FROM SUMC((A-3/2)@(2,-2))+(A&2)\nSELECT * STREAM long FROM " + "+".join("A" * 20))
+    run(
+        "SELECT * STREAM out FROM SUMC((A-3/2)@(2,-2))+(A&2)\nSELECT * STREAM long FROM " + "+".join("A" * 20)
+    )
     names = engine.streams()
     assert {"STREAM_SUM_STREAM_AGSE_2_N2_STREAM_SUBTRACT_3_2_A", "STREAM_DEHASH_DIV_A_2_1"} < set(names)
     assert max(map(len, names)) <= 200

@@ -53,7 +53,10 @@ SYNTAX_ERRORS = [
     ("DECLARE v BYTE STREAM s, 1 TEXTFILE 'x.txt' ¦TIMEOUT 1", "TIMEOUT applies only to a DEVICE"),
     ("DECLARE v BYTE STREAM s, 1 DEVICE 'x.txt' ¦HOLD", "do not apply to a DEVICE"),
     ("DECLARE v BYTE STREAM s, 1 BINFILE 'x.txt' ¦ONESHOT REPEAT", "cannot be both REPEAT and ONESHOT"),
-    ("LET gain = 2\nSELECT ¦?gian STREAM o FROM tank", "'?gian' has no LET or VAR before it; did you mean 'gain'?"),
+    (
+        "LET gain = 2\nSELECT ¦?gian STREAM o FROM tank",
+        "'?gian' has no LET or VAR before it; did you mean 'gain'?",
+    ),
     ("LET k = 1\nVAR ¦k = 1", "'k' already has a LET or VAR"),
     ("LET k : INTEGER = ¦1.5", "1.5 does not fit INTEGER"),
     ("LET k : UINT = 1\nSELECT ¦-?k STREAM o FROM tank", "-1 does not fit UINT"),
@@ -65,7 +68,10 @@ SYNTAX_ERRORS = [
     ("RULE r ON ¦tank WHEN 1 DO SYSTEM 'x'", "a rule needs the stream of a SELECT before it"),
     (f"LET k = 1\n{OUT}\nRULE r ON o WHEN 1 DO SET ¦?k = 2", "expected a VAR"),
     (f"VAR k = 1\n{OUT}\nRULE r ON o WHEN 1 DO SET ?k = ¦1.5", "1.5 does not fit INTEGER"),
-    (f"{OUT}\nRULE r ON o WHEN (o[0]¦>1) DO SYSTEM 'x'", "a comparison can stand only in WHEN, outside paren"),
+    (
+        f"{OUT}\nRULE r ON o WHEN (o[0]¦>1) DO SYSTEM 'x'",
+        "a comparison can stand only in WHEN, outside paren",
+    ),
     (f"{OUT}\nRULE r ON o WHEN 0<o[0]¦<2 DO SYSTEM 'x'", "expected DO, found '<'"),
     (f"{OUT}\nRULE r ON o WHEN 1 DO SYSTEM 'x'\nRULE ¦r ON o WHEN 1 DO SYSTEM 'x'", "already has a rule 'r'"),
     ("SELECT " + "(" * 256 + "(¦" + "(" * 100_000, "may nest at most 256 levels"),
@@ -75,7 +81,10 @@ SYNTAX_ERRORS = [
 
 COMPILE_ERRORS = [
     ("SELECT * STREAM o FROM ¦tnak", "there is no stream 'tnak'; did you mean 'tank'?"),
-    ("SELECT ¦levle STREAM o FROM tank", "there is no field 'levle' in the FROM of 'o'; did you mean 'level'?"),
+    (
+        "SELECT ¦levle STREAM o FROM tank",
+        "there is no field 'levle' in the FROM of 'o'; did you mean 'level'?",
+    ),
     ("SELECT ¦tank STREAM o FROM tank", "did you mean 'tank[0]'?"),
     ("SELECT ¦level STREAM o FROM tank+pair+pair", "did you mean 'tank.level'?"),
     ("SELECT ¦tank.nme STREAM o FROM tank", "'tank' has no field 'nme'; did you mean 'name'?"),
@@ -114,7 +123,10 @@ COMPILE_ERRORS = [
     ("SELECT $ STREAM ¦o[2] FROM tank FILE 'f'", "a generator cannot have FILE"),
     ("SELECT $ STREAM g[2] FROM tank\nSELECT * STREAM o FROM ¦g", "'g' is a family: name a member"),
     ("VAR k = 1\nSELECT $ STREAM g[2] FROM tank\nRULE ¦r ON g WHEN 1 DO SET ?k = 2", "a rule on a family"),
-    (f"VAR k = 1\n{OUT}\nRULE r ON o WHEN 1 DO SET ?k = ¦o[0]*0.5", "?k is INTEGER, but this expression is FLOAT"),
+    (
+        f"VAR k = 1\n{OUT}\nRULE r ON o WHEN 1 DO SET ?k = ¦o[0]*0.5",
+        "?k is INTEGER, but this expression is FLOAT",
+    ),
     (f"VAR k = 1\n{OUT}\nRULE r ON o WHEN ¦tank[0] DO SET ?k = 2", "which is all that its rules read"),
     (f"VAR k = 1\n{OUT}\nRULE r ON o WHEN ¦o[_] DO SET ?k = 2", "a rule cannot hold [_]"),
     (f"VAR k = 1\n{OUT}\nRULE r ON o WHEN ¦MAX(o[0]:2) DO SET ?k = 2", "a rule cannot hold a record window"),
@@ -122,7 +134,10 @@ COMPILE_ERRORS = [
     (f"{OUT}\nRULE r ON o WHEN 1 DO ¦SYSTEM 'true'", "SYSTEM is not available"),
     ("¦ROTATION 'count'", "ROTATION is not available"),
     ("DECLARE v BYTE STREAM s, 1 ¦DEVICE 'x.txt' TIMEOUT 1/2", "DEVICE is not available"),
-    (f"{OUT} RETENTION 2 2\nSELECT * STREAM ¦p FROM o>3", "reads 4 records back in 'o', whose RETENTION is sure"),
+    (
+        f"{OUT} RETENTION 2 2\nSELECT * STREAM ¦p FROM o>3",
+        "reads 4 records back in 'o', whose RETENTION is sure",
+    ),
     (
         "SELECT * STREAM a_b FROM pair\nSELECT * STREAM a FROM pair\nSELECT * STREAM b_a FROM pair\n"
         "SELECT * STREAM o FROM MIN(a_b+a)+MAX(a¦+b_a)",
@@ -130,7 +145,10 @@ COMPILE_ERRORS = [
     ),
     ("SELECT to_string(1:65536)+'x' STREAM ¦o FROM tank", "takes 65537 bytes, and the limit is 65536"),
     ("DECLARE v DOUBLE[65536], w DOUBLE[65536], b BYTE STREAM ¦s, 1 BINFILE 'x.txt'", "takes 1048577 bytes"),
-    ("SELECT level STREAM ¦o FROM tank RETENTION 300000000 VOLATILE", "more than 1024 MiB of records in memory"),
+    (
+        "SELECT level STREAM ¦o FROM tank RETENTION 300000000 VOLATILE",
+        "more than 1024 MiB of records in memory",
+    ),
     ("SELECT $ STREAM o[40000] FROM tank\nSELECT $ STREAM ¦p[40000] FROM tank", "at most 65536 streams"),
     ("SELECT pair[_]+$ STREAM ¦o[9] FROM pair@(1,30000)", "at most 262144 elements"),
 ]
@@ -143,7 +161,8 @@ def source_file(working_directory):
 
 @pytest.mark.parametrize(
     ("error", "marked", "message"),
-    [(rdb.RQLSyntaxError, *case) for case in SYNTAX_ERRORS] + [(rdb.CompileError, *case) for case in COMPILE_ERRORS],
+    [(rdb.RQLSyntaxError, *case) for case in SYNTAX_ERRORS]
+    + [(rdb.CompileError, *case) for case in COMPILE_ERRORS],
     ids=[message for _, message in SYNTAX_ERRORS + COMPILE_ERRORS],
 )
 def test_refusal(engine, error, marked, message):
@@ -161,7 +180,10 @@ def test_refusal(engine, error, marked, message):
         (lambda: "# nothing", "the plan has no streams"),
         (lambda: " " * (2**24 + 1), "at most 16 MiB"),
         (lambda: "SELECT 1" + "+1" * 2**20, "at most 2097152 tokens"),
-        (lambda: SOURCES + "SELECT pair[_]" + "+1" * 9 + " STREAM o FROM pair@(1,65536)", "1048576 operations"),
+        (
+            lambda: SOURCES + "SELECT pair[_]" + "+1" * 9 + " STREAM o FROM pair@(1,65536)",
+            "1048576 operations",
+        ),
         (
             lambda: "\n".join(f"DECLARE v BYTE STREAM s{i}, {i + 1} BINFILE 'x.txt'" for i in range(4097)),
             "at most 4096 different intervals",

@@ -15,7 +15,7 @@ template <class In, class Function>
 bool each_row(const Rows& rows, Function function) {
     const auto* left = reinterpret_cast<const In*>(rows.left.values);
     const auto* right = rows.right.values ? reinterpret_cast<const In*>(rows.right.values) : left;
-    using Out = typename decltype(function(*left, *right))::value_type;
+    using Out = decltype(function(*left, *right))::value_type;
     bool any_failed = false;
     for (std::size_t i = 0; i < rows.count; ++i) {
         const std::optional<Out> result = function(left[i], right[i]);

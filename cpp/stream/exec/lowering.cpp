@@ -101,6 +101,7 @@ class Lowering {
         for (View& element : elements) element = scalars_.convert(element, stream.from.front());
         const View sequence = graph_.flatten(elements);
         std::vector<View> record;
+        record.reserve(stream.from.size());
         for (std::int64_t age = 0; age < std::abs(stream.transform.length); ++age) {
             record.push_back(graph_.gather(sequence, {stream.transform.step, -age}));
         }

@@ -77,7 +77,7 @@ class Node {
     bool never_changes = false;  // known only once it runs
     bool is_constant = false;    // then it has no time, and readers take its rows from index 0 on
 
-  protected:
+  private:
     virtual void compute(std::int64_t from, std::int64_t to, Workspace& workspace) = 0;
 };
 

@@ -26,7 +26,7 @@ struct Instant {
         return Wide{a.ticks} * a.unit.numerator() * b.unit.denominator() <=>
                Wide{b.ticks} * b.unit.numerator() * a.unit.denominator();
     }
-    friend bool operator==(Instant a, Instant b) { return a <=> b == 0; }
+    friend bool operator==(Instant a, Instant b) { return std::is_eq(a <=> b); }
 };
 
 // The first index that does not exist yet at this time.

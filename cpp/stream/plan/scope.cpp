@@ -37,7 +37,7 @@ Scope::Scope(const Stream& stream, std::span<const Stream> streams, bool is_inte
         const std::string& name = share.stream->declaration.name;
         const bool is_new =
             share.interleaved ? interleaved_.insert(name).second : shares_.emplace(name, share).second;
-        if (!is_new || !(share.stream->hidden || share.stream == &stream)) continue;
+        if (!is_new || (!share.stream->hidden && share.stream != &stream)) continue;
         std::vector<Share> operands = operand_shares(share, streams);
         if (!operands.front().stream->hidden && operands.back().stream->hidden)
             std::ranges::reverse(operands);

@@ -39,13 +39,13 @@ void check_record_size(const Declaration& declaration) {
                                                      std::to_string(bytes) + " bytes, and the limit is " +
                                                      std::to_string(limit));
     };
-    std::size_t bytes = 0;
+    std::size_t total_bytes = 0;
     for (const Field& field : declaration.fields) {
-        const std::size_t width = field.element().width;
-        if (width > max_field_bytes) refuse("the field " + rql::quoted(field.name), width, max_field_bytes);
-        bytes += field.size_bytes();
+        const std::size_t bytes = field.element().width;
+        if (bytes > max_field_bytes) refuse("the field " + rql::quoted(field.name), bytes, max_field_bytes);
+        total_bytes += field.size_bytes();
     }
-    if (bytes > max_record_bytes) refuse("a record", bytes, max_record_bytes);
+    if (total_bytes > max_record_bytes) refuse("a record", total_bytes, max_record_bytes);
 }
 
 }  // namespace rabbet::stream

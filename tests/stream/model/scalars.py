@@ -21,6 +21,9 @@ COMPARISONS = {
     ">=": operator.ge,
 }
 
+# The points met so far on which the manual lists a difference from RetractorDB.
+disputed = set()
+
 
 class Type(NamedTuple):
     name: str
@@ -67,6 +70,8 @@ def convert(value, type):
     if isinstance(value, str):
         return value if type == "STRING" else parse_prefix(value, type)
     if type == "STRING":
+        if math.isnan(value):
+            disputed.add("to_string of NaN")
         if isinstance(value, Fraction):
             return f"{value.numerator}/{value.denominator}"
         return f"{value:.6f}" if isinstance(value, float) else str(value)
@@ -164,6 +169,8 @@ def call(function, type, value):
     if function == "isnull":
         return int(value is None)
     if function == "null2zero":
+        if value is None and type == "STRING":
+            disputed.add("null2zero of a string")
         return convert(0, type) if value is None else value
     if value is None:
         return None
@@ -188,6 +195,8 @@ def reduce(reducer, type, values):
     if not values or None in values:
         return None
     if reducer in ("MIN", "MAX"):
+        if not all(map(math.isfinite, values)):
+            disputed.add("MIN or MAX of NaN or infinity")
         numbers = [value for value in values if not math.isnan(value)]
         return {"MIN": min, "MAX": max}[reducer](
             numbers, key=lambda value: (value, math.copysign(1, value)), default=math.nan

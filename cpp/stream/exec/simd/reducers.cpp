@@ -107,7 +107,7 @@ void sliding_min(Key* keys, size_t count, size_t width) {
 
 template <class T>
 void extreme(const Argument& argument, bool greatest, std::byte* scratch, const Windows& windows) {
-    using Key = typename Order<T>::Key;
+    using Key = Order<T>::Key;
     const Key flip = greatest ? -1 : 0;
     const auto* __restrict values = reinterpret_cast<const T*>(argument.values);
     auto* __restrict keys = reinterpret_cast<Key*>(scratch);

@@ -37,8 +37,9 @@ struct Signature<Result (*)(Operand, Operand)> {
 template <auto function, class Visit>
 [[gnu::always_inline]] inline void for_each_row(const Rows& rows, Visit visit) {
     using Types = Signature<decltype(function)>;
-    const auto* left = reinterpret_cast<const typename Types::In*>(rows.left.values);
-    const auto* right = reinterpret_cast<const typename Types::In*>(rows.right.values);
+    using In = Types::In;
+    const auto* left = reinterpret_cast<const In*>(rows.left.values);
+    const auto* right = reinterpret_cast<const In*>(rows.right.values);
     const size_t count = rows.count;
     for (size_t i = 0; i < count; ++i) visit(i, Types::call(function, left, right, i));
 }
@@ -54,7 +55,7 @@ bool total(const Rows& rows) {
 template <auto function, auto fails, auto suspect = fails>
 bool partial(const Rows& rows) {
     using Types = Signature<decltype(function)>;
-    using In = typename Types::In;
+    using In = Types::In;
     const auto* __restrict left = reinterpret_cast<const In*>(rows.left.values);
     const auto* __restrict right = reinterpret_cast<const In*>(rows.right.values);
     auto* __restrict out = reinterpret_cast<decltype(Types::call(function, left, right, 0))*>(rows.out);
