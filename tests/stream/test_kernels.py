@@ -91,9 +91,8 @@ def test_wide_windows(engine):
     width = 30_000
     values = np.cumsum(np.random.default_rng(0).integers(-9, 10, 200_000)).astype(np.int32)
     values.tofile("x")
-    engine.compile(
-        f"DECLARE v INTEGER STREAM x, 1 BINFILE 'x'\nSELECT SUMC(v:{width}), MIN(v:{width}), MAX(v:{width}) STREAM out FROM x"
-    )
+    items = ", ".join(f"{reducer}(v:{width})" for reducer in ("SUMC", "MIN", "MAX"))
+    engine.compile(f"DECLARE v INTEGER STREAM x, 1 BINFILE 'x'\nSELECT {items} STREAM out FROM x")
     engine.run()
     found = engine.to_numpy("out", dtype="int64")
     totals = np.cumsum(np.insert(values, 0, 0))

@@ -67,7 +67,10 @@ def damaged(text, random):
     """With one token left out, repeated or replaced by another."""
     tokens = re.findall(r"[\w?$]+|'.*?'|\s+|.", text)
     place = random.choice([i for i, token in enumerate(tokens) if not token.isspace()])
-    others = [random.choice(tokens), random.choice("0 $ _ 65536 2147483647 .5 'x' ( [ - # \\".split(" "))]
+    others = [
+        random.choice(tokens),
+        random.choice(["0", "$", "_", "65536", "2147483647", ".5", "'x'", "(", "[", "-", "#", "\\"]),
+    ]
     tokens[place] = random.choice(["", f"{tokens[place]} {tokens[place]}", *others])
     return "".join(tokens)
 
