@@ -157,6 +157,14 @@ def test_shadows_override_records_and_flags(numbers):
     assert stored(numbers, "s", storage_type="POSIX") == [[None], [None], [12], [13], [14]]
 
 
+def test_a_closed_store_takes_no_more_space_than_its_records(store, doubling):
+    with rdb.Engine(store) as engine:
+        engine.compile(doubling.replace("x*2", "null2zero(x)"), until_eof=False)
+        engine.run(300_000)
+    status = (store / "out").stat()
+    assert (status.st_size, status.st_blocks * 512 < 1_500_000) == (1_200_000, True)
+
+
 def test_the_highest_unbroken_run_of_segments_counts(store):
     (store / "s.desc").write_text("{ BYTE a RETENTION 2 0 }")
     for segment, content in [("0", b"ab"), ("2", b"ef"), ("3", b"g"), ("04", b"no"), ("x", b"no")]:

@@ -42,7 +42,7 @@ class History final : public Records {
 std::size_t write_buffer_bytes(const std::vector<StreamFiles>& files) {
     const auto on_disk =
         std::ranges::count_if(files, [](const auto& each) { return is_on_disk(*each.declaration); });
-    return std::clamp<std::size_t>((32 << 20) / (on_disk + 1), 4 << 10, 256 << 10);
+    return std::clamp<std::size_t>((32 << 20) / (on_disk + 1), 4 << 10, 512 << 10);
 }
 
 std::exception_ptr current_error() {

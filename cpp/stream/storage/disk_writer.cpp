@@ -1,6 +1,7 @@
 #include "stream/storage/disk_writer.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace rabbet::stream {
@@ -11,13 +12,15 @@ DiskWriter::DiskWriter(const Descriptor& descriptor, Layout layout, std::size_t 
       nulls_(descriptor, layout_.meta_path()),
       data_(create_segment(0)),
       buffer_bytes_(buffer_bytes),
-      buffer_capacity_(records_within(descriptor, buffer_bytes)) {}
+      buffer_capacity_(std::bit_floor(records_within(descriptor, buffer_bytes))) {}
 
 void DiskWriter::append(Block block) {
     const std::size_t record_bytes = descriptor_.size_bytes();
     const bool with_nulls = has_nulls(block);
     for (std::size_t done = 0; done < block.count && !failed_;) {
-        const std::size_t size = std::min(block.count - done, buffer_capacity_ - buffered_);
+        // Writes end at multiples of a power of two, which lets the system use larger pages for its cache.
+        const std::size_t room = buffer_capacity_ - ((extent_.count + buffered_) & (buffer_capacity_ - 1));
+        const std::size_t size = std::min(block.count - done, room);
         buffer_.values.resize(std::max(buffer_.values.size(), (buffered_ + size) * record_bytes));
         pack_values(descriptor_, block, done, size, &buffer_.values[buffered_ * record_bytes]);
         if (with_nulls) {
@@ -27,7 +30,7 @@ void DiskWriter::append(Block block) {
         nulls_.append(with_nulls ? buffer_.masks.data() : nullptr, size);
         buffered_ += size;
         done += size;
-        if (buffered_ == buffer_capacity_ || nulls_.pending_bytes() >= buffer_bytes_) flush();
+        if (size == room || nulls_.pending_bytes() >= buffer_bytes_) flush();
     }
 }
 
@@ -47,6 +50,7 @@ void DiskWriter::flush() {
 void DiskWriter::finish() noexcept {
     try {
         flush();
+        if (reserved_end_ > 0) data_.trim();
         if (!failed_) nulls_.finish();
     } catch (const std::exception&) {
         failed_ = true;
@@ -66,10 +70,22 @@ void DiskWriter::write_buffer() {
         }
         const std::int64_t size = std::min(end - extent_.count, layout_.capacity - position);
         const std::span<const std::byte> bytes(buffer_.values);
+        reserve(position * record_bytes, size * record_bytes);
         data_.write(position * record_bytes,
                     bytes.subspan((extent_.count - first) * record_bytes, size * record_bytes));
         extent_.count += size;
     }
+}
+
+// ext4 takes large writes almost twice as fast into space that was set aside several writes ahead.
+void DiskWriter::reserve(std::int64_t offset, std::int64_t size) {
+    if (size < (128 << 10) || offset + size <= reserved_end_) return;
+    std::int64_t end = offset + 8 * size;
+    if (layout_.segmented()) {
+        end = std::min(end, layout_.capacity * static_cast<std::int64_t>(descriptor_.size_bytes()));
+    }
+    data_.reserve(offset, end - offset);
+    reserved_end_ = end;
 }
 
 File DiskWriter::create_segment(std::int64_t segment) const {
@@ -90,6 +106,7 @@ void DiskWriter::start_segment(std::int64_t segment) {
     }
     extent_ = {(skipped ? segment : oldest) * layout_.capacity, segment * layout_.capacity};
     segment_ = segment;
+    reserved_end_ = 0;
 }
 
 }  // namespace rabbet::stream

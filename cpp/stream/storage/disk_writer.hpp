@@ -27,6 +27,7 @@ class DiskWriter final : public Sink {
 
   private:
     void write_buffer();
+    void reserve(std::int64_t offset, std::int64_t size);
     File create_segment(std::int64_t segment) const;
     void start_segment(std::int64_t segment);
 
@@ -35,6 +36,7 @@ class DiskWriter final : public Sink {
     NullRunWriter nulls_;
     File data_;
     std::int64_t segment_ = 0;
+    std::int64_t reserved_end_ = 0;  // in bytes of the current segment
     Extent extent_;
     bool failed_ = false;
 

@@ -117,6 +117,16 @@ void File::write(std::int64_t offset, std::span<const std::byte> bytes) const {
     }
 }
 
+void File::reserve(std::int64_t offset, std::int64_t size) const {
+    Handle reopened;
+    fallocate(descriptor(reopened), FALLOC_FL_KEEP_SIZE, offset, size);
+}
+
+void File::trim() const {
+    Handle reopened;
+    if (ftruncate(descriptor(reopened), size()) != 0) fail("trim", path_);
+}
+
 void remove_file(const std::string& path) {
     if (unlink(path.c_str()) != 0 && errno != ENOENT && errno != ENAMETOOLONG) fail("remove", path);
 }

@@ -45,6 +45,10 @@ class File {
     std::size_t read(std::int64_t offset, std::span<std::byte> bytes) const;
     std::string read_text(std::size_t limit) const;
     void write(std::int64_t offset, std::span<const std::byte> bytes) const;
+    // Sets disk space aside without changing the size, if the system can; trim() gives back what was not
+    // used.
+    void reserve(std::int64_t offset, std::int64_t size) const;
+    void trim() const;
 
   private:
     // Counts itself among the descriptors that are kept open.
