@@ -182,6 +182,9 @@ def test_a_partial_record_is_ignored_and_a_reference_is_followed(numbers):
     os.truncate(numbers / "s", 11)
     (numbers / "t.desc").write_text('{ INTEGER a REF "store/s" }')
     assert stored(numbers, "s") == stored(numbers, "t") == [[10], [11]]
+    (numbers / "t.desc").write_text('{ INTEGER a REF "s" }')
+    with pytest.raises(rdb.CompileError, match="leads outside the storage directory"):
+        stored(numbers, "t")
 
 
 @pytest.mark.parametrize(

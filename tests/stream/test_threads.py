@@ -59,11 +59,12 @@ def test_engines_do_not_meet(doubling):
         assert list(pool.map(work, range(8))) == [400_000 * factor for factor in range(8)]
 
 
-def test_ctrl_c_stops_a_run_between_slots(program, doubling):
+@pytest.mark.parametrize("retention", ["RETENTION 1000 2", "RETENTION 1 0"])
+def test_ctrl_c_stops_a_run_between_slots(program, doubling, retention):
     printed = program(f"""
         import signal
         engine = rdb.Engine()
-        engine.compile({doubling + " RETENTION 1000 2"!r}, until_eof=False)
+        engine.compile({doubling + " " + retention!r}, until_eof=False)
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         signal.setitimer(signal.ITIMER_REAL, 0.1)
         try:

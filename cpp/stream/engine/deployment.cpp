@@ -45,6 +45,13 @@ std::size_t write_buffer_bytes(const std::vector<StreamFiles>& files) {
     return std::clamp<std::size_t>((32 << 20) / (on_disk + 1), 4 << 10, 512 << 10);
 }
 
+// Creating a file takes as long as writing thousands of records. Where many small segments are kept, only
+// this many records are made at once, so that a run can still pause in time.
+std::int64_t batch_records(const Layout& layout) {
+    constexpr std::int64_t max_files = 32;
+    return layout.segmented() && layout.segments > max_files ? max_files * layout.capacity : INT32_MAX;
+}
+
 std::exception_ptr current_error() {
     try {
         throw;
@@ -121,7 +128,10 @@ void Deployment::connect(const Plan& plan, const std::vector<StreamFiles>& files
         Sink* sink = nullptr;
         if (is_on_disk(stream.declaration)) {
             const Layout layout(files[index].data, stream.declaration.storage);
-            channel.writer = std::make_unique<DiskWriter>(descriptor, layout, buffer_bytes);
+            batch_slots_ = std::min(batch_slots_, batch_records(layout));
+            const std::size_t batch_bytes = batch_records(layout) * descriptor.size_bytes();
+            channel.writer =
+                std::make_unique<DiskWriter>(descriptor, layout, std::min(buffer_bytes, batch_bytes));
             channel.records = std::make_unique<DiskReader>(descriptor, layout, channel.writer->extent());
             sink = writers_.emplace_back(channel.writer.get());
         } else if (stream.needs_sink()) {
@@ -139,7 +149,7 @@ void Deployment::connect(const Plan& plan, const std::vector<StreamFiles>& files
 std::int64_t Deployment::advance(std::int64_t max_slots) {
     if (failure_) std::rethrow_exception(failure_);
     try {
-        return max_slots > 0 ? executor_.advance(max_slots) : 0;
+        return max_slots > 0 ? executor_.advance(std::min(max_slots, batch_slots_)) : 0;
     } catch (const std::exception&) {
         fail();
     }

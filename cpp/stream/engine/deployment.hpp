@@ -60,6 +60,7 @@ class Deployment {
     std::vector<Channel> channels_;
     std::unordered_map<std::string, std::size_t> indices_;
     std::vector<DiskWriter*> writers_;
+    std::int64_t batch_slots_ = INT64_MAX;
     Executor executor_;
     std::vector<std::string> disposable_;
     std::vector<std::string> remarks_;

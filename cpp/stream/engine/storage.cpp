@@ -37,9 +37,14 @@ std::string path_in(const std::string& directory, const std::string& name) {
     return path;
 }
 
-Layout layout_of(const Descriptor& descriptor, const std::string& data_path, StorageKind kind) {
-    const Entry* reference = descriptor.setting(FieldType::ref);
-    const std::string path = reference ? absolute(reference->name) : data_path;
+std::string referenced_path(const std::string& descriptor_path, const Entry& reference) {
+    std::string path = resolved(reference.name);
+    if (is_inside(path, resolved(parent_of(descriptor_path)))) return path;
+    throw CompileError("the REF in '" + descriptor_path + "' leads outside the storage directory, to '" +
+                       path + "'");
+}
+
+Layout layout_of(const Descriptor& descriptor, const std::string& path, StorageKind kind) {
     StorageOptions options;
     options.kind = kind;
     // Kinds without segments keep RETENTION in their descriptors all the same.
@@ -77,7 +82,9 @@ Storage::Storage(const std::string& stream, const std::string& data_file, const 
         storage_kind = kind_named(type->name);
     opened.declared = !storage_kind;
     if (!storage_kind) return;
-    const Layout layout = layout_of(*opened.descriptor, data_path, *storage_kind);
+    const Entry* reference = opened.descriptor->setting(FieldType::ref);
+    const std::string path = reference ? referenced_path(descriptor_path, *reference) : data_path;
+    const Layout layout = layout_of(*opened.descriptor, path, *storage_kind);
     if (storage_kind != StorageKind::memory) opened.extent = measure(layout, opened.descriptor->size_bytes());
     opened.reader.emplace(*opened.descriptor, layout, opened.extent);
 }
