@@ -87,6 +87,16 @@ def test_sliding_sums_overflow_at_any_step(engine, peak, length):
     assert_prefix(found, expected)
 
 
+@pytest.mark.parametrize("reducer", ["MIN", "MAX"])
+def test_extremes_of_fractions(engine, reducer):
+    values = signal("INTEGER", 5000, nulls=0.1)
+    source = declare("x", "INTEGER", values) + "SELECT AVG(v:3) STREAM mean FROM x\n"
+    means = reduced("AVG", "INTEGER", windows(values, 1, 3))
+    for width in (2, 7, 64, 300):
+        found = results(engine, f"{source}SELECT {reducer}(mean[0]:{width}) STREAM out FROM mean")
+        assert_prefix(found, reduced(reducer, "DOUBLE", windows(means, 1, width)))
+
+
 def test_wide_windows(engine):
     width = 30_000
     values = np.cumsum(np.random.default_rng(0).integers(-9, 10, 200_000)).astype(np.int32)

@@ -179,6 +179,11 @@ def test_refusal(engine, error, marked, message):
     [
         (lambda: "# nothing", "the plan has no streams"),
         (lambda: " " * (2**24 + 1), "at most 16 MiB"),
+        (lambda: "LET " + "x" * 1025, "a name may have at most 1024 characters"),
+        (
+            lambda: f"{SOURCES}SELECT '{'x' * 65537}' STREAM o FROM tank",
+            "a string may take at most 65536 bytes",
+        ),
         (lambda: "SELECT 1" + "+1" * 2**20, "at most 2097152 tokens"),
         (
             lambda: SOURCES + "SELECT pair[_]" + "+1" * 9 + " STREAM o FROM pair@(1,65536)",

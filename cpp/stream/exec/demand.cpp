@@ -104,6 +104,7 @@ struct Load {
     double bytes = 0;
     double cost = 0;
     double least_ticks = 0;
+    double repeated_cost = 0;  // of what a block does again, however short it is
 };
 
 std::int64_t block_ticks(const Load& load) {
@@ -113,8 +114,10 @@ std::int64_t block_ticks(const Load& load) {
     constexpr double records_per_column = 512;
     constexpr double most_bytes = 16 * mebibyte;
     constexpr double most_cost = 1e8;
+    // A node's wish for long blocks counts only as far as it is a good part of the work.
+    const double least_ticks = std::min(load.least_ticks, 16 * load.repeated_cost / load.cost);
     const double wanted = std::max({std::min(cached_bytes / load.bytes, most_cached_ticks),
-                                    records_per_column * load.columns / load.records, load.least_ticks});
+                                    records_per_column * load.columns / load.records, least_ticks});
     const auto ticks =
         static_cast<std::int64_t>(std::min({wanted, most_bytes / load.bytes, most_cost / load.cost}));
     // Whole strips of vectors.
@@ -136,6 +139,7 @@ Load measure_load(const Plan& plan, const Demand& demand, Fraction shortest_inte
             load.records += records;
             load.bytes += records * static_cast<double>(node->element.width);
             load.cost += records * node->cost();
+            load.repeated_cost += static_cast<double>(node->least_block()) * node->cost();
             load.least_ticks = std::max(load.least_ticks, static_cast<double>(node->least_block()) / records);
         }
     }

@@ -131,8 +131,21 @@ View Reducers::fold(Reducer reducer, const Group& group) {
         if (const std::optional<View> fused = filter(group.columns)) return *fused;
     }
     if (is_sum && is_float(element.type)) return add<FloatSum>(reducer, element, group);
-    if (group.width == 1 || element.type == FieldType::rational) return add<Fold>(reducer, element, group);
+    if (group.width == 1) return add<Fold>(reducer, element, group);
+    if (element.type == FieldType::rational) {
+        return is_sum ? add<Fold>(reducer, element, group) : extreme_by_doubling(reducer, group);
+    }
     return is_sum ? add<SlidingSum>(reducer, element, group) : add<SlidingExtreme>(reducer, element, group);
+}
+
+// Two windows, which may overlap, make one of up to twice the width.
+View Reducers::extreme_by_doubling(Reducer reducer, const Group& window) {
+    View extreme = window.columns.front();
+    for (std::int64_t covered = 1; covered < window.width; covered *= 2) {
+        const View earlier{extreme.node, extreme.shift - std::min(covered, window.width - covered)};
+        extreme = add<Fold>(reducer, extreme.node->element, {{extreme, earlier}});
+    }
+    return extreme;
 }
 
 std::optional<View> Reducers::filter(const std::vector<View>& products) {

@@ -30,6 +30,7 @@ class Reducers {
     View reduce(Reducer reducer, const Group& group);
     std::optional<View> fits_rational(const Group& group);
     View fold(Reducer reducer, const Group& group);
+    View extreme_by_doubling(Reducer reducer, const Group& window);
     std::optional<View> filter(const std::vector<View>& products);
     template <class Kind>
     View add(Reducer reducer, Element result, const Group& group);

@@ -64,7 +64,7 @@ void Binder::bind_list(const Query& query, Stream& stream, Scope& scope) {
 }
 
 Rule Binder::bind_rule(const rql::Rule& rule, const rql::Variable& variable, std::size_t stream) {
-    Scope scope(plan_.streams[stream]);
+    Scope& scope = rule_scopes_.try_emplace(stream, plan_.streams[stream]).first->second;
     for (const rql::Expression* expression : {&rule.condition, &rule.value}) {
         const auto each = std::ranges::find(*expression, Kind::each, &rql::Term::kind);
         if (each != expression->end()) throw CompileError(each->location, "a rule cannot hold [_]");
@@ -137,7 +137,12 @@ Instruction Binder::operand(const rql::Term& term, const Context& context) {
     }
     const std::vector<Value>& values =
         term.operation == Operation::constant ? plan_.constants : plan_.variables;
-    return {term.operation, type_of(values[static_cast<std::size_t>(term.number)]), term.number};
+    const Element type = type_of(values[static_cast<std::size_t>(term.number)]);
+    if (type.width > max_field_bytes) {
+        throw CompileError(term.location,
+                           "a string may take at most " + std::to_string(max_field_bytes) + " bytes");
+    }
+    return {term.operation, type, term.number};
 }
 
 }  // namespace rabbet::stream

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -19,6 +20,7 @@ class Binder {
 
     // Sets the stream's list and fields.
     void bind_list(const Query& query, Stream& stream, Scope& scope);
+    // The plan has all its streams.
     Rule bind_rule(const rql::Rule& rule, const rql::Variable& variable, std::size_t stream);
 
   private:
@@ -33,6 +35,7 @@ class Binder {
     Instruction operand(const rql::Term& term, const Context& context);
 
     Plan& plan_;
+    std::map<std::size_t, Scope> rule_scopes_;  // by stream
     std::size_t operations_ = 0;
 };
 

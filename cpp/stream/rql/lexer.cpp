@@ -112,6 +112,10 @@ Token Lexer::scan_token() {
     const char second = statement_[position_ + 1];
     if (is_letter(first)) {
         skip_while(continues_name);
+        if (scanned().size() > max_name_length) {
+            throw RQLSyntaxError(
+                start, "a name may have at most " + std::to_string(max_name_length) + " characters");
+        }
         return {is_keyword(scanned()) ? TokenKind::keyword : TokenKind::name, scanned(), start};
     }
     if (first == '?' && is_letter(second)) {

@@ -8,6 +8,7 @@ namespace rabbet::stream {
 
 inline constexpr std::size_t max_text_bytes = std::size_t{16} << 20;
 inline constexpr std::size_t max_tokens = std::size_t{1} << 21;
+inline constexpr std::size_t max_name_length = 1024;
 inline constexpr int max_nesting = 256;
 inline constexpr std::int64_t max_streams = 65536;
 inline constexpr std::size_t max_intervals = 4096;
