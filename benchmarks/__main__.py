@@ -7,7 +7,7 @@ import argparse
 import os
 import tempfile
 
-from benchmarks import arrays, calls, lists, memory, numeric, report, startup, text
+from benchmarks import aggregates, arrays, calls, lists, memory, numeric, report, startup, state_memory, text
 from benchmarks.streams import costs, filters, shapes
 
 SUITES = {
@@ -23,6 +23,12 @@ SUITES = {
     "startup": startup.run,
     "memory": memory.text_results,
     "redefinitions": memory.redefinitions,
+    "median": aggregates.median,
+    "variance": aggregates.variance,
+    "returns": aggregates.rate_of_return,
+    "frames": aggregates.frames,
+    "generator": aggregates.generator,
+    "states": state_memory.run,
     "stream-doubling": filters.doubling,
     "stream-fir": filters.fir,
     "stream-qrs": filters.qrs,

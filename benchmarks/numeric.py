@@ -1,6 +1,7 @@
 """Numeric functions inside DuckDB: formulas, branching rules, checked integers, and a second thread."""
 
 import inspect
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from types import FunctionType
@@ -78,7 +79,6 @@ HAVERSINE = Case(
         * sin(radians(lon2 - lon1) / 2) * sin(radians(lon2 - lon1) / 2)))""",
     arrow=_arrow(bodies.haversine),
     numbduck=True,
-    floor=bodies.empty,
 )
 _SPREAD = "(volatility * sqrt(years))"
 _D = f"((ln(spot / strike) + 0.03 * years) / {_SPREAD} + {_SPREAD} / 2)"
@@ -159,5 +159,6 @@ def threads(scale: float) -> Iterator[Line]:
     with database(data, threads=2) as two, database(data, threads=1) as one:
         rb.register(two, function)
         rb.register(one, function)
-        times = race({"rabbet, two threads": scan(two, query), "rabbet, one thread": scan(one, query)})
+        contenders = {"rabbet, two threads": scan(two, query), "rabbet, one thread": scan(one, query)}
+        times = race(contenders, clock=time.perf_counter_ns)
     yield from comparison(f"haversine, {rows:,} rows", times, "ns/row", {"rabbet, one thread": 1.7})

@@ -28,7 +28,16 @@ def test_page(path, capsys, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", ["rabbet", "rabbet.functions.function", "rabbet.sql.register", "rabbet.stream"]
+    "name",
+    [
+        "rabbet",
+        "rabbet.functions.function",
+        "rabbet.functions.compiled",
+        "rabbet.functions.aggregate",
+        "rabbet.functions.table_function",
+        "rabbet.sql.register",
+        "rabbet.stream",
+    ],
 )
 def test_docstrings(name):
     failed, attempted = doctest.testmod(importlib.import_module(name))

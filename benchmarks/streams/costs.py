@@ -1,10 +1,9 @@
 """Single slots, reading results, wide windows, and memory."""
 
-import multiprocessing
-import resource
+import re
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 import rabbet.stream as rdb
 from benchmarks.race import Contender, race, scaled
 from benchmarks.report import Line, comparison, figure, verdict
+from benchmarks.resident import in_new_process
 from benchmarks.streams.contest import Work, contest, peer, workspace
 
 VALUES = 10_000_000
@@ -75,8 +75,8 @@ def exports(scale: float) -> Iterator[Line]:
     count = max(scaled(VALUES, scale), STEPS)
     with workspace():
         _write_input(count)
-        for place, clause in [("disk", ""), ("VOLATILE", f"RETENTION {count} VOLATILE")]:
-            engine = _started(rdb.Engine(), DOUBLING + clause, count)
+        for place, clause in [("disk", ""), ("VOLATILE", "RETENTION {} VOLATILE")]:
+            engine = _started(rdb.Engine(), DOUBLING + clause.format(count), count)
             doubles, singles = engine.to_numpy("out"), engine.to_numpy("out", dtype="float32")
             pairs = {"`to_numpy`": (partial(engine.to_numpy, "out"), doubles.copy)}
             for size, stride in [(256, 256), (256, 64)]:
@@ -87,7 +87,10 @@ def exports(scale: float) -> Iterator[Line]:
             for title, (ours, theirs) in pairs.items():
                 times = race({"rabbet": Contender(ours, count), "NumPy copy": Contender(theirs, count)})
                 yield from _within_twice(f"{title}, {place}, {count:,} values", times, "ns/value")
-            engines = {"rabbet": engine, "RetractorDB": _started(peer().Engine(), DOUBLING + clause, STEPS)}
+            engines = {
+                "rabbet": engine,
+                "RetractorDB": _started(peer().Engine(), DOUBLING + clause.format(STEPS), STEPS),
+            }
             times = race({name: Contender(partial(read_rows, each), STEPS) for name, each in engines.items()})
             yield from comparison(f"`rows`, {place}", times, "ns/record", {"RetractorDB": 2})
 
@@ -115,7 +118,7 @@ def _growth(rql: str, slots: int) -> list[float]:
     """Megabytes of peak memory above the interpreter's, after 1% of the slots and after all."""
 
     def peak() -> float:
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+        return int(re.findall(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
 
     before = peak()
     engine = _started(rdb.Engine(), rql, slots // 100)
@@ -131,8 +134,7 @@ def memory(scale: float) -> Iterator[Line]:
         for place, clause in [("disk", ""), ("VOLATILE", "VOLATILE")]:
             # Division by zero makes some records NULL.
             rql = f"{SOURCE}SELECT to_integer(AVG(a : 30))/a STREAM out FROM src {clause}"
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                early, late = pool.submit(_growth, rql, slots).result()
+            early, late = in_new_process(_growth, rql, slots)
             yield Line(
                 f"{slots:,} records, {place}",
                 "peak RSS above the interpreter's",

@@ -47,8 +47,9 @@ class Overload {
     std::size_t state_size_;
 };
 
-// How a name's entry in the catalog relates to some overloads.
-enum class Standing : std::uint8_t { not_ours, same_signatures, other_signatures };
+// How a name's entry in the catalog relates to some overloads. Only another aggregate can replace an
+// aggregate.
+enum class Standing : std::uint8_t { not_ours, same_signatures, other_signatures, aggregate };
 
 // `key` is the name as DuckDB compares it. Callers of these two functions take turns.
 Standing standing(const Session& session, const std::string& key, const Overloads& overloads);
@@ -58,11 +59,11 @@ Standing standing(const Session& session, const std::string& key, const Overload
 void register_overloads(const Session& session, const std::string& name, const std::string& key,
                         const Overloads& overloads);
 
-// For each kind of kernel, one function adds all of a name's overloads, or returns false.
+// For each kind of kernel, one function adds all of a name's overloads, or throws.
 using NewOverloads = std::vector<std::pair<const Kernel*, Overload>>;
-bool add_scalar(const Session& session, const NewOverloads& overloads);
-bool add_aggregate(const Session& session, const NewOverloads& overloads);
-bool add_table_function(const Session& session, const NewOverloads& overloads);
+void add_scalar(const Session& session, const NewOverloads& overloads);
+void add_aggregate(const Session& session, const NewOverloads& overloads);
+void add_table_function(const Session& session, const NewOverloads& overloads);
 
 // The Deleter of an object that DuckDB takes over.
 template <class T>

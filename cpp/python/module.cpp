@@ -99,11 +99,13 @@ void bind_convention(nb::module_& module) {
         return by_name(symbols);
     });
     module.def("heap_symbols", [] { return by_name(numba::heap_symbols()); });
+    module.attr("MATH_BUNDLE_REGISTERS") = math::bundle_registers;
     module.def("math_routines", [](int lanes) {
         nb::list routines;
         for (const math::Routine& routine : math::routines(lanes)) {
             routines.append(nb::make_tuple(routine.name, routine.arity, address(routine.exact),
-                                           address(routine.single), address(routine.vector)));
+                                           address(routine.single), address(routine.vector),
+                                           address(routine.bundle)));
         }
         return routines;
     });
@@ -237,7 +239,8 @@ void bind_duckdb(nb::module_& module) {
     nb::enum_<duck::Standing>(module, "Standing")
         .value("not_ours", duck::Standing::not_ours)
         .value("same_signatures", duck::Standing::same_signatures)
-        .value("other_signatures", duck::Standing::other_signatures);
+        .value("other_signatures", duck::Standing::other_signatures)
+        .value("aggregate", duck::Standing::aggregate);
     module.def("load_duckdb", [](const std::string& path, std::string_view version) {
         duck::select_layout(version);
         duck::load_api(path);

@@ -42,7 +42,7 @@ class History final : public Records {
 std::size_t write_buffer_bytes(const std::vector<StreamFiles>& files) {
     const auto on_disk =
         std::ranges::count_if(files, [](const auto& each) { return is_on_disk(*each.declaration); });
-    return std::clamp<std::size_t>((32 << 20) / (on_disk + 1), 4 << 10, 256 << 10);
+    return std::clamp<std::size_t>((32 << 20) / (on_disk + 1), 4 << 10, 512 << 10);
 }
 
 std::exception_ptr current_error() {
@@ -104,6 +104,8 @@ void Deployment::open_channel(const Stream& stream, CompileOptions options) {
                            "' is no multiple of its records' " + std::to_string(record_bytes) +
                            " bytes; the rest is ignored");
     }
+    if (file.size() == 0)
+        remarks_.push_back("stream '" + declaration.name + "': '" + source.path + "' is empty");
     const bool wraps = source.repeat || (!source.oneshot && !options.until_eof);
     channel.source =
         open_source(*channel.descriptor, std::move(file), {source.kind, wraps, options.bad_tokens});

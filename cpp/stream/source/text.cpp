@@ -1,14 +1,10 @@
 // TEXTFILE: one token for each element, with whitespace between them.
 #include <algorithm>
-#include <charconv>
-#include <clocale>
-#include <cmath>
-#include <cstdlib>
 #include <cstring>
 
 #include "stream/source/diagnosis.hpp"
 #include "stream/source/file_source.hpp"
-#include "stream/source/scanner.hpp"
+#include "stream/source/numbers.hpp"
 
 namespace rabbet::stream {
 namespace {
@@ -26,42 +22,26 @@ bool is_missing_number(std::string_view token) {
     return equals_in_any_case(token, "nan");
 }
 
-// from_chars reports overflow and underflow alike.
-bool underflows(const char* number) {
-    static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
-    return std::abs(strtod_l(number, nullptr, plain)) < 1;
-}
-
-// Returns the end of the token if all of it is a finite T, and otherwise nullptr.
 template <class T>
-const char* parse_number(const char* begin, const char* end, std::byte* output) {
-    if (begin[0] == '+' && begin[1] != '-') ++begin;
+const char* store_number(const char* begin, const char* end, std::byte* output) {
     T value{};
-    const auto [stop, error] = std::from_chars(begin, end, value);
-    if (error == std::errc::invalid_argument || !is_blank(*stop)) return nullptr;
-    if constexpr (std::is_floating_point_v<T>) {
-        if (error != std::errc() && !underflows(begin)) return nullptr;
-        if (error != std::errc()) value = *begin == '-' ? -T{} : T{};
-        if (!std::isfinite(value)) return nullptr;
-    } else if (error != std::errc()) {
-        return nullptr;
-    }
+    const char* stop = parse_number(begin, end, value);
     std::memcpy(output, &value, sizeof value);
     return stop;
 }
 
-const char* parse_number(FieldType type, const char* begin, const char* end, std::byte* output) {
+const char* store_number(FieldType type, const char* begin, const char* end, std::byte* output) {
     switch (type) {
         case FieldType::byte:
-            return parse_number<std::uint8_t>(begin, end, output);
+            return store_number<std::uint8_t>(begin, end, output);
         case FieldType::integer:
-            return parse_number<std::int32_t>(begin, end, output);
+            return store_number<std::int32_t>(begin, end, output);
         case FieldType::uint:
-            return parse_number<std::uint32_t>(begin, end, output);
+            return store_number<std::uint32_t>(begin, end, output);
         case FieldType::float32:
-            return parse_number<float>(begin, end, output);
+            return store_number<float>(begin, end, output);
         default:
-            return parse_number<double>(begin, end, output);
+            return store_number<double>(begin, end, output);
     }
 }
 
@@ -72,27 +52,42 @@ void store_string(std::string_view text, std::size_t width, std::byte* output) {
     std::memset(output + size, 0, width - size);
 }
 
+bool is_utf16(const File& file) {
+    const std::string start = file.read_text(2);
+    return start == "\xFF\xFE" || start == "\xFE\xFF";
+}
+
+// Whether the file starts with several lines that each have a tab between every two elements of a record. An
+// empty cell in such a table is no token, and would move all later values to the wrong fields.
+bool is_tab_separated(const File& file, std::size_t elements) {
+    const std::string start = file.read_text(elements > 1 ? 16384 : 0);
+    std::size_t lines = 0;
+    for (std::size_t begin = 0, end = 0; (end = start.find_first_of("\r\n", begin)) != std::string::npos;
+         begin = end + 1) {
+        const std::string_view line(&start[begin], end - begin);
+        if (std::ranges::all_of(line, is_blank)) continue;
+        if (static_cast<std::size_t>(std::ranges::count(line, '\t')) != elements - 1) return false;
+        ++lines;
+    }
+    return lines > 1;
+}
+
 class TextSource final : public FileSource {
   public:
     TextSource(const Descriptor& descriptor, File file, Reading reading)
         : FileSource(descriptor, reading.wraps),
-          is_utf16_(starts_as_utf16(file)),
-          scanner_(std::move(file)),
-          strict_(reading.bad_tokens == BadTokens::error) {}
+          strict_(reading.bad_tokens == BadTokens::error),
+          is_utf16_(strict_ && is_utf16(file)),
+          is_table_(strict_ && is_tab_separated(file, descriptor.places().size())),
+          scanner_(std::move(file)) {}
 
     bool at_end() override { return !scanner_.seek_token(); }
 
   private:
-    static bool starts_as_utf16(const File& file) {
-        const std::string start = file.read_text(2);
-        return start == "\xFF\xFE" || start == "\xFE\xFF";
-    }
-
     void fill(Block block, std::size_t& done) override {
-        if (is_utf16_ && strict_) scanner_.fail("the file is UTF-16; save it as UTF-8");
+        if (is_utf16_) scanner_.fail("the file is UTF-16; save it as UTF-8");
         for (; done < block.count; ++done) {
             if (!read_record(block, done)) return;
-            in_first_record_ = false;
         }
     }
 
@@ -104,6 +99,11 @@ class TextSource final : public FileSource {
             bool null = false;
             for (; column < places.size() && places[column].entry == place.entry; ++column) {
                 std::byte* output = block.columns[column].values + record * place.width;
+                if (is_table_ && column > 0 && complete && !scanner_.seek_token_in_line()) {
+                    scanner_.fail(
+                        "a value is missing in a tab-separated table. Write NULL in each empty cell, and put "
+                        "a string with spaces between double quotes");
+                }
                 const Outcome outcome = read_element(place, output);
                 null = null || outcome != Outcome::value;
                 complete = complete && outcome != Outcome::end;
@@ -117,9 +117,10 @@ class TextSource final : public FileSource {
     Outcome read_element(const Place& place, std::byte* output) {
         if (!scanner_.seek_token() && !wrap()) return Outcome::end;
         if (place.type == FieldType::string) return read_string(place.width, output);
-        const char* end = parse_number(place.type, scanner_.next(), scanner_.end(), output);
+        const char* end = store_number(place.type, scanner_.next(), scanner_.end(), output);
         if (end == nullptr) return skip_other_token(place);
         scanner_.move_to(end);
+        seen_number_ = true;
         return Outcome::value;
     }
 
@@ -132,7 +133,7 @@ class TextSource final : public FileSource {
     Outcome skip_other_token(const Place& place) {
         const std::string_view token = scanner_.token();
         if (strict_ && !is_missing_number(token)) {
-            scanner_.fail(diagnose(token, descriptor().entries()[place.entry], in_first_record_));
+            scanner_.fail(diagnose(token, descriptor().entries()[place.entry], !seen_number_));
         }
         scanner_.move_to(token.end());
         return Outcome::null;
@@ -163,10 +164,11 @@ class TextSource final : public FileSource {
         return rest;
     }
 
-    bool is_utf16_;
-    Scanner scanner_;
     bool strict_;
-    bool in_first_record_ = true;
+    bool is_utf16_;
+    bool is_table_;
+    Scanner scanner_;
+    bool seen_number_ = false;
 };
 
 }  // namespace

@@ -6,17 +6,43 @@ from typing import Any
 import numba
 from numba.core import cgutils, errors, imputils, types
 from numba.cpython.listobj import ListInstance
+from numba.extending import lower_cast, models, register_model
 from numba.np import arrayobj
 
 from rabbet._core import Kind
 from rabbet.functions.body import integers, times
-from rabbet.functions.body.rules import DOUBLE, I64, Emitter, NumbaType, Value
-from rabbet.functions.types import NUMBER_DTYPES, ValueType
+from rabbet.functions.body.diagnosis import shown
+from rabbet.functions.body.rules import DOUBLE, I64, Emitter, NumbaType, Value, as_number
+from rabbet.functions.types import NUMBER_DTYPES, ListForm, ValueType
 
 BYTES = types.Bytes(types.uint8, 1, "C", readonly=True)
 
 # Borrows a value and returns an owned one.
 Converter = Callable[[Emitter, Value], Value]
+
+
+class GrowingList(types.List):  # type: ignore[misc]
+    """An aggregate's list field. growing.py has its rules."""
+
+    def __init__(self, declared: ValueType) -> None:
+        self.declared = declared
+        super().__init__(body_type(declared.children[0]))
+
+    @property
+    def key(self) -> object:
+        return self.declared
+
+    def __unliteral__(self) -> "GrowingList":
+        return self
+
+
+class WritableList(types.Array):  # type: ignore[misc]
+    """A group's numbers. Unlike another array that may be changed, it is true when it is not empty."""
+
+
+register_model(GrowingList)(models.ListModel)
+register_model(WritableList)(models.ArrayModel)
+lower_cast(WritableList, types.Array)(lambda context, builder, source, target, value: value)
 
 
 def body_type(value_type: ValueType) -> NumbaType:
@@ -26,11 +52,10 @@ def body_type(value_type: ValueType) -> NumbaType:
     if value_type.kind is Kind.record:
         return types.BaseTuple.from_types(children, value_type.record_class)
     if value_type.kind is Kind.list:
-        return (
-            types.Array(children[0], 1, "C", readonly=True)
-            if value_type.is_number_list
-            else types.List(children[0])
-        )
+        if value_type.is_number_list:
+            is_view = value_type.form is ListForm.view
+            return (types.Array if is_view else WritableList)(children[0], 1, "C", readonly=is_view)
+        return GrowingList(value_type) if value_type.form is ListForm.growing else types.List(children[0])
     if value_type.dtype is None:
         return types.unicode_type if value_type.kind is Kind.text else BYTES
     return numba.from_dtype(value_type.dtype)
@@ -60,6 +85,13 @@ def array_view(emitter: Emitter, type_: NumbaType, data: Value, length: Value, o
     return array._getvalue()
 
 
+def copied_array(emitter: Emitter, type_: NumbaType, data: Value, length: Value) -> Value:
+    result, _ = new_sequence(emitter, type_, length)
+    array = emitter.context.make_array(type_)(emitter.context, emitter.builder, result)
+    cgutils.raw_memcpy(emitter.builder, array.data, data, length, array.itemsize)
+    return result
+
+
 def new_sequence(
     emitter: Emitter, type_: NumbaType, length: Value
 ) -> tuple[Value, Callable[[Value, Value], None]]:
@@ -85,6 +117,8 @@ def converter(source: NumbaType, target: ValueType, what: str) -> Converter:
     wanted = body_type(target)
     if source == wanted:
         return lambda emitter, value: emitter.retain(wanted, value)
+    if type(source) is types.List and isinstance(wanted, GrowingList) and source.dtype == wanted.dtype:
+        return lambda emitter, value: emitter.retain(wanted, value)
     if isinstance(source, types.Omitted):
         constant = numba.typeof(source.value)
         convert = converter(constant, target, what)
@@ -93,14 +127,8 @@ def converter(source: NumbaType, target: ValueType, what: str) -> Converter:
         return _optional_converter(source, target, what)
     found = _CONVERTERS[target.kind](source, target, what)
     if found is None:
-        raise errors.TypingError(f"{what} must be {target}, but is {_shown(source)}")
+        raise errors.TypingError(f"{what} must be {target}, but is {shown(source)}")
     return found
-
-
-def _shown(type_: NumbaType) -> str:
-    return {types.unicode_type: "str", types.none: "None"}.get(
-        types.unliteral(type_), str(types.unliteral(type_))
-    )
 
 
 def _optional_converter(source: NumbaType, target: ValueType, what: str) -> Converter:
@@ -132,7 +160,7 @@ def _plain(source: NumbaType, target: ValueType, what: str) -> Converter | None:
 
 
 def _number(source: NumbaType, target: ValueType, what: str) -> Converter | None:
-    wanted = body_type(target)
+    wanted, source = body_type(target), as_number(source)
     if not integers.is_integer(source) and not isinstance(source, types.Float):
         return None
 
@@ -215,8 +243,18 @@ def _sequence(source: NumbaType, wanted: NumbaType, convert: Converter, is_same_
         emitter.release(iterator_type, iterator)
         return result
 
-    can_share = isinstance(source, types.Buffer) and isinstance(wanted, types.Buffer) and source.layout == "C"
-    return share if can_share and is_same_item else copy
+    def copy_at_once(emitter: Emitter, value: Value) -> Value:
+        array = emitter.context.make_array(source)(emitter.context, emitter.builder, value)
+        return copied_array(emitter, wanted, array.data, array.nitems)
+
+    if (
+        is_same_item
+        and isinstance(source, types.Buffer)
+        and isinstance(wanted, types.Buffer)
+        and source.layout == "C"
+    ):
+        return copy_at_once if wanted.mutable else share
+    return copy
 
 
 def _record(source: NumbaType, target: ValueType, what: str) -> Converter | None:
