@@ -17,7 +17,7 @@ target_compile_options(rabbet_stream PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restr
 # What runs once for a plan builds in half the time with less optimization.
 file(GLOB planning rql/*.cpp plan/*.cpp)
 set_source_files_properties(${planning} exec/graph.cpp exec/lowering.cpp exec/scalars.cpp exec/reducers.cpp
-                            exec/demand.cpp PROPERTIES COMPILE_OPTIONS -O1)
+                            exec/demand.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 # exec/simd is compiled once for each instruction set; exec/instruction_set.cpp chooses at run time.
 function(rabbet_stream_loops set vector_bytes)
