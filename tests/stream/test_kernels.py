@@ -1,5 +1,6 @@
 """The fused and sliding kernels on long inputs, against NumPy, and on each instruction set."""
 
+import math
 import os
 import subprocess
 import sys
@@ -27,7 +28,7 @@ def declare(name, type, values, interval=1, option=""):
     """Each row of `values` is a record."""
     size = f"[{values.shape[1]}]" if values.ndim > 1 else ""
     numbers = values.ravel().tolist()
-    Path(name).write_text(" ".join("NULL" if np.isnan(x) else f"{x:.17g}" for x in numbers))
+    Path(name).write_text(" ".join("NULL" if math.isnan(x) else f"{x:.17g}" for x in numbers))
     return f"DECLARE v {type}{size} STREAM {name}, {interval} TEXTFILE '{name}' {option}\n"
 
 
@@ -170,7 +171,7 @@ def test_feedback_at_any_rate_of_change(engine, threshold):
 @pytest.mark.skipif("RABBET_STREAM_SIMD" in os.environ, reason="this run is for one instruction set")
 @pytest.mark.parametrize("instruction_set", ["baseline", "avx2"])
 def test_narrower_instruction_sets(instruction_set):
-    tests = [__file__, Path(__file__).with_name("test_random_plans.py")]
+    tests = [__file__, f"{Path(__file__).parent}/test_random_plans.py::test_random_plans"]
     settings = {"RABBET_STREAM_SIMD": instruction_set, "RABBET_RANDOM_PLANS": "100"}
     command = [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", *tests]
     done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True, timeout=300)
