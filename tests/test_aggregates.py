@@ -159,7 +159,7 @@ def test_median_is_numpys(values, repeats):
         np.testing.assert_equal(middle(x) + 0.0, np.median(x) + 0.0)
 
 
-@pytest.mark.parametrize("size", [255, 2048, 70_001])
+@pytest.mark.parametrize("size", [255, 4200, 70_001, 300_000])
 def test_median_of_long_patterned_input(size):
     ramp = np.arange(size, dtype=float)
     for x in (ramp, ramp[::-1], np.abs(ramp - size // 2), ramp % 3, np.random.default_rng(0).random(size)):

@@ -3,38 +3,20 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <new>
+#include <functional>
 #include <utility>
+
+#include "kernel/buffer.hpp"
 
 namespace rabbet {
 
 namespace {
 
-// One argument's values. A state is its header, then one of these for each parameter.
-struct Buffer {
-    char* data;
-    std::size_t size;
-    std::size_t capacity;
+// Few enough that what is gathered stays in the cache until the kernel reads it.
+constexpr std::size_t gathered_bytes = std::size_t{128} << 10;
+constexpr std::size_t prefetch_distance = 48;
 
-    [[gnu::noinline]] void grow(Heap& heap, std::size_t more) {
-        const std::size_t growth = capacity < 4096 ? capacity : capacity / 2;
-        const std::size_t wanted = std::max({size + more, capacity + growth, std::size_t{64}});
-        void* larger = data == nullptr ? heap.allocate(wanted) : Heap::reallocate(data, wanted);
-        if (larger == nullptr) throw std::bad_alloc();
-        data = static_cast<char*>(larger);
-        capacity = wanted;
-    }
-
-    void append(Heap& heap, const void* bytes, std::size_t count) {
-        if (count == 0) return;
-        if (count > capacity - size) grow(heap, count);
-        std::memcpy(data + size, bytes, count);
-        size += count;
-        // With many groups, the processor cannot follow all of their streams.
-        __builtin_prefetch(data + std::min(size + 64, capacity), 1);
-    }
-};
-
+// A state is its header, and then a buffer for each parameter.
 Buffer& buffer_of(State* state, std::size_t parameter) {
     return reinterpret_cast<Buffer*>(state + 1)[parameter];
 }
@@ -115,6 +97,8 @@ template <class Width>
 void append_runs(States states, std::size_t parameter, const char* values, Width width, Heap& heap) {
     for (std::size_t row = 0, end = 0; row < states.size(); row = end) {
         for (end = row + 1; end < states.size() && states[end] == states[row];) ++end;
+        if (end + prefetch_distance < states.size())
+            buffer_of(states[end + prefetch_distance], parameter).prefetch();
         Buffer& buffer = buffer_of(states[row], parameter);
         if (end == row + 1) {
             buffer.append(heap, values + row * width, width);  // a size that the compiler may know
@@ -124,37 +108,68 @@ void append_runs(States states, std::size_t parameter, const char* values, Width
     }
 }
 
-// Makes each state's buffer a list of `lists`.
-void describe(States states, std::size_t parameter, Output& lists) {
-    Output& elements = lists.child(0);
-    const auto content = [parameter](State* state) {
-        return state->owner != 0 ? buffer_of(state, parameter) : Buffer{};
-    };
-    if (!is_plain(elements.type())) {
-        for (std::int64_t row = 0; row < std::ssize(states); ++row) {
-            const Buffer buffer = content(states[row]);
-            const std::int64_t first = elements.rows();
-            for (const char* packed = buffer.data; packed != buffer.data + buffer.size;) {
-                unpack(packed, elements, lists.append_list(row, 1));
-            }
-            lists.at<ListEntry>(row) = {.offset = first, .length = elements.rows() - first};
-        }
-        return;
-    }
-    // Buffers are aligned to the widest value, so all of them are stretches of one column that starts
-    // anywhere.
-    alignas(16) static char origin = 0;
-    const auto width = static_cast<std::int64_t>(traits(elements.type().kind).width);
-    elements.data = &origin;
-    elements.validity = nullptr;
-    for (std::int64_t row = 0; row < std::ssize(states); ++row) {
-        const Buffer buffer = content(states[row]);
-        const std::intptr_t distance =
-            reinterpret_cast<std::intptr_t>(buffer.data) - reinterpret_cast<std::intptr_t>(&origin);
-        lists.at<ListEntry>(row) = {.offset = buffer.size == 0 ? 0 : distance / width,
-                                    .length = static_cast<std::int64_t>(buffer.size) / width};
-    }
+Buffer content_of(State* state, std::size_t parameter) {
+    return state->owner != 0 ? buffer_of(state, parameter) : Buffer{};
 }
+
+// One parameter's buffers as a column of lists, for some rows at a time.
+class Lists {
+  public:
+    Lists(const Type& type, States states, std::size_t parameter)
+        : column_(type), states_(states), parameter_(parameter) {}
+
+    const Column* describe(std::int64_t first, std::int64_t end) {
+        std::size_t needed = 0;
+        for (std::int64_t row = first; row < end; ++row) {
+            const Buffer buffer = content_of(states_[row], parameter_);
+            if (buffer.in_one_piece() == nullptr) needed += buffer.size();
+        }
+        if (needed > room_) {
+            gathered_ = std::make_unique_for_overwrite<char[]>(needed);
+            room_ = needed;
+        }
+        column_.reset(end);
+        char* free = gathered_.get();
+        for (std::int64_t row = first; row < end; ++row) {
+            const Buffer buffer = content_of(states_[row], parameter_);
+            const char* bytes = buffer.in_one_piece();
+            if (bytes == nullptr) {
+                buffer.copy_to(free);
+                bytes = std::exchange(free, free + buffer.size());
+            }
+            describe_row(row, {bytes, buffer.size()});
+        }
+        return &column_;
+    }
+
+  private:
+    void describe_row(std::int64_t row, std::span<const char> bytes) {
+        Output& elements = column_.child(0);
+        if (!is_plain(elements.type())) {
+            const std::int64_t first = elements.rows();
+            for (const char* packed = bytes.data(); packed != bytes.data() + bytes.size();) {
+                unpack(packed, elements, column_.append_list(row, 1));
+            }
+            column_.at<ListEntry>(row) = {.offset = first, .length = elements.rows() - first};
+            return;
+        }
+        // The values are aligned, so all lists are stretches of one column that may start anywhere.
+        alignas(16) static char origin = 0;
+        const int shift = std::countr_zero(traits(elements.type().kind).width);
+        const auto distance =
+            reinterpret_cast<std::intptr_t>(bytes.data()) - reinterpret_cast<std::intptr_t>(&origin);
+        elements.data = &origin;
+        elements.validity = nullptr;
+        column_.at<ListEntry>(row) = {.offset = bytes.empty() ? 0 : distance >> shift,
+                                      .length = std::ssize(bytes) >> shift};
+    }
+
+    OwnedColumn column_;
+    States states_;
+    std::size_t parameter_;
+    std::unique_ptr<char[]> gathered_;
+    std::size_t room_ = 0;
+};
 
 }  // namespace
 
@@ -220,29 +235,41 @@ Status Collector::add_states(Workspace& workspace, States sources, States target
         if (sources[pair]->owner == 0) continue;
         start(workspace, targets[pair]);
         for (std::size_t i = 0; i < parameters.size(); ++i) {
-            const Buffer& source = buffer_of(sources[pair], i);
-            buffer_of(targets[pair], i).append(*workspace.heap, source.data, source.size);
+            buffer_of(targets[pair], i).append(*workspace.heap, buffer_of(sources[pair], i));
         }
     }
     return Status::ok;
 }
 
 Status Collector::finalize(Context& context, States states, Output& output) const {
-    std::vector<std::unique_ptr<OwnedColumn>> columns;
-    std::vector<const Column*> arguments;
-    for (const Type& type : finish_.parameters) {
-        OwnedColumn& lists = *columns.emplace_back(std::make_unique<OwnedColumn>(type));
-        lists.reset(std::ssize(states));
-        describe(states, arguments.size(), lists);
-        arguments.push_back(&lists);
+    std::vector<std::unique_ptr<Lists>> lists;
+    for (const Type& type : finish_.parameters)
+        lists.push_back(std::make_unique<Lists>(type, states, lists.size()));
+    std::vector<const Column*> arguments(lists.size());
+    const std::span words(output.validity, word_count(output.rows()));
+    std::vector<ValidityWord> have_value(words.size());
+
+    // The kernel computes only the valid rows, and so takes a few states at a time.
+    for (std::int64_t first = 0, end = 0; first < std::ssize(states); first = end) {
+        std::ranges::fill(words, 0);
+        for (std::size_t bytes = 0; end < std::ssize(states) && bytes < gathered_bytes; ++end) {
+            for (std::size_t i = 0; i < lists.size(); ++i) bytes += content_of(states[end], i).size();
+            words[end / word_bits] |= ValidityWord{1} << (end % word_bits);
+        }
+        for (std::size_t i = 0; i < lists.size(); ++i) arguments[i] = lists[i]->describe(first, end);
+        if (finish_.enter(context, static_cast<const void*>(arguments.data()), &output, end) != Status::ok)
+            return Status::failed;
+        std::ranges::transform(have_value, words, have_value.begin(), std::bit_or());
     }
-    return finish_.run(context, arguments.data(), output);
+    std::ranges::copy(have_value, words.begin());
+    if (output.rows() % word_bits != 0) words.back() |= all_valid << (output.rows() % word_bits);
+    return Status::ok;
 }
 
 void Collector::destroy(States states) const noexcept {
     for (State* state : states) {
         if (std::exchange(state->owner, 0) == 0) continue;
-        for (std::size_t i = 0; i < parameters.size(); ++i) Heap::release(buffer_of(state, i).data);
+        for (std::size_t i = 0; i < parameters.size(); ++i) buffer_of(state, i).release();
     }
 }
 

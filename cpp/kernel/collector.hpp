@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernel/aggregate.hpp"
-#include "kernel/scalar.hpp"
 
 namespace rabbet {
 
@@ -22,7 +21,7 @@ class Collector final : public AggregateKernel {
   private:
     void start(const Workspace& workspace, State* state) const;
 
-    ScalarKernel finish_;
+    Kernel finish_;
 };
 
 }  // namespace rabbet

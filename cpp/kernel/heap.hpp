@@ -4,71 +4,82 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
-#include <cstdlib>
+#include <cstdint>
+#include <new>
 
 namespace rabbet {
 
+// Small blocks are cut from slabs and recycled by size. Large ones come from malloc.
 class Heap {
   public:
-    // A shared heap takes a lock, so that any thread may release its memory.
-    explicit Heap(bool is_shared = false) : is_shared_(is_shared) {}
+    // A heap for states takes a lock, so that any thread may release its memory.
+    explicit Heap(bool is_for_states = false) : is_for_states_(is_for_states) {}
     Heap(const Heap&) = delete;
     Heap& operator=(const Heap&) = delete;
     ~Heap();
 
     // Aligned to 16 bytes; null without memory. `is_marked` selects it for for_each_marked.
     void* allocate(std::size_t size, bool is_marked = false) {
-        if (size > max_size) return nullptr;
-        const std::size_t steps = (size + step - 1) / step;
         const Lock lock(*this);
-        Block* block = steps < spare_.size() ? spare_[steps] : nullptr;
+        if (size > largest_small) return allocate_large(size, is_marked);
+        const std::size_t steps = size == 0 ? 1 : (size + step - 1) / step;
+        Block* block = spare_[steps];
         if (block != nullptr) {
-            spare_[steps] = block->next;
-            spare_bytes_ -= steps * step;
-        } else {
-            block = static_cast<Block*>(std::malloc(sizeof(Block) + steps * step));
-            if (block == nullptr) return nullptr;
+            spare_[steps] = block->next_spare();
+        } else if (block = cut(steps * step); block == nullptr) {
+            return nullptr;
         }
-        *block = {&live_, live_.next, this, steps * step, is_marked ? 1U : 0U};
-        link(block);
-        return block + 1;
+        ++small_count_;
+        return new (block) Block{this, steps * step, false, is_marked} + 1;
     }
 
     // `memory` is null, or from any heap that still exists.
     static void release(void* memory) {
         if (memory == nullptr) return;
         Block* block = static_cast<Block*>(memory) - 1;
-        const Lock lock(*block->heap);
-        block->heap->recycle(block);
+        Heap& heap = *block->heap;
+        const Lock lock(heap);
+        if (block->is_large) {
+            release_large(block);
+        } else {
+            block->is_marked = false;
+            block->next_spare() = heap.spare_[block->capacity / step];
+            heap.spare_[block->capacity / step] = block;
+            --heap.small_count_;
+        }
     }
 
     // Like realloc, within the heap that `memory` is from.
     static void* reallocate(void* memory, std::size_t size);
 
-    template <class Function>
-    void for_each_marked(Function function) {
-        for (Block* block = live_.next; block != &live_; block = block->next) {
-            if (block->is_marked) function(static_cast<void*>(block + 1));
-        }
-    }
-
-    void release_all() {
-        while (live_.next != &live_) recycle(live_.next);
-    }
+    void for_each_marked(void (*function)(void* memory));
+    void release_all();
 
   private:
     // Precedes each allocation.
     struct alignas(16) Block {
-        Block* previous;
-        Block* next;
         Heap* heap;
-        std::size_t capacity : 63;
-        std::size_t is_marked : 1;
+        std::size_t capacity : 56;
+        bool is_large : 1;
+        bool is_marked : 1;
+
+        Block*& next_spare() { return *reinterpret_cast<Block**>(this + 1); }
+    };
+    // Precedes a large block's Block.
+    struct alignas(16) Link {
+        Link* previous;
+        Link* next;
+    };
+    // Precedes `size` bytes, of which the first `used` are blocks.
+    struct alignas(16) Slab {
+        Slab* previous;
+        std::uint32_t size;
+        std::uint32_t used;
     };
 
     class Lock {
       public:
-        explicit Lock(Heap& heap) : flag_(heap.is_shared_ ? &heap.is_busy_ : nullptr) {
+        explicit Lock(Heap& heap) : flag_(heap.is_for_states_ ? &heap.is_busy_ : nullptr) {
             if (flag_ != nullptr && flag_->exchange(true, std::memory_order_acquire)) wait();
         }
         Lock(const Lock&) = delete;
@@ -82,29 +93,20 @@ class Heap {
         std::atomic<bool>* flag_;
     };
 
-    static void link(Block* block) { block->previous->next = block->next->previous = block; }
+    Block* cut(std::size_t capacity);
+    void* allocate_large(std::size_t size, bool is_marked);
+    static void release_large(Block* block);
+    void release_slabs();
 
-    void recycle(Block* block) {
-        block->previous->next = block->next;
-        block->next->previous = block->previous;
-        const std::size_t steps = block->capacity / step;
-        if (steps >= spare_.size() || spare_bytes_ > max_spare_bytes) {
-            std::free(block);
-            return;
-        }
-        block->next = spare_[steps];
-        spare_[steps] = block;
-        spare_bytes_ += steps * step;
-    }
+    static constexpr std::size_t step = 32;
+    static constexpr std::size_t largest_small = 4096;
 
-    static constexpr std::size_t step = 64;
-    static constexpr std::size_t max_size = SIZE_MAX / 4;
-    static constexpr std::size_t max_spare_bytes = std::size_t{4} << 20;
-
-    Block live_{&live_, &live_, this, 0, 0};  // a ring
-    std::array<Block*, 65> spare_{};          // by capacity, in steps
-    std::size_t spare_bytes_ = 0;
-    bool is_shared_;
+    std::array<Block*, largest_small / step + 1> spare_{};  // by capacity, in steps
+    std::size_t small_count_ = 0;                           // in use
+    Slab* slab_ = nullptr;                                  // the latest
+    std::size_t slab_bytes_ = 0;
+    Link large_{&large_, &large_};  // a ring
+    bool is_for_states_;
     std::atomic<bool> is_busy_{false};
 };
 

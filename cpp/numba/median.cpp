@@ -6,7 +6,9 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
+#include <memory>
 #include <span>
 
 #ifdef __x86_64__
@@ -16,7 +18,7 @@
 namespace rabbet::numba {
 namespace {
 
-using Values = std::span<double>;
+using Values = std::span<const double>;
 constexpr std::size_t short_size = 8;
 
 struct Counts {
@@ -36,10 +38,9 @@ struct Portable {
         return counts;
     }
 
-    // Moves the values of one side to the front, over the others.
+    // Copies the values of one side. `kept` may be where they are, and needs room for short_size more.
     template <bool below>
-    static void keep(Values values, double pivot) {
-        double* kept = values.data();
+    static void keep(Values values, double pivot, double* kept) {
         for (const double value : values) {
             *kept = value;
             kept += (below ? value < pivot : value > pivot) ? 1 : 0;
@@ -65,9 +66,8 @@ struct Avx512 {
     }
 
     template <bool below>
-    [[gnu::target("avx512f,popcnt")]] static void keep(Values values, double pivot) {
+    [[gnu::target("avx512f,popcnt")]] static void keep(Values values, double pivot, double* kept) {
         const __m512d pivots = _mm512_set1_pd(pivot);
-        double* kept = values.data();
         for (std::size_t i = 0; i < values.size(); i += 8) {
             const __mmask8 used = first_lanes(values.size() - i);
             const __m512d some = _mm512_maskz_loadu_pd(used, &values[i]);
@@ -102,7 +102,7 @@ double choose_pivot(Values values, std::size_t rank) {
     return sample[position];
 }
 
-void sort_short(Values values) {
+void sort_short(std::span<double> values) {
     for (std::size_t next = 1; next < values.size(); ++next) {
         double value = values[next];
         for (std::size_t place = next; place != 0; --place) {
@@ -113,9 +113,24 @@ void sort_short(Values values) {
     }
 }
 
+// Room that is asked for several times, and never for more than the first time.
+class Scratch {
+  public:
+    double* room_for(std::size_t count) {
+        if (count + short_size <= near_.size() && !far_) return near_.data();
+        if (!far_) far_ = std::make_unique_for_overwrite<double[]>(count + short_size);
+        return far_.get();
+    }
+
+  private:
+    std::array<double, 2048> near_;
+    std::unique_ptr<double[]> far_;
+};
+
 // The mean of the values at the ranks `low` and `high`, which are equal or neighbours.
 template <class Passes>
 double mean_at(Values values, std::size_t low, std::size_t high) {
+    Scratch scratch;
     const bool is_single = low == high;
     const auto mean = [is_single](double a, double b) { return is_single ? a : (a + b) / 2; };
     // When one of the two ranks drops out of the range, it holds the pivot.
@@ -135,34 +150,43 @@ double mean_at(Values values, std::size_t low, std::size_t high) {
             has_dropped = true;
             low = high = needs_below ? low : high;
         }
-        if (needs_below) {
-            Passes::template keep<true>(values, pivot);
-            values = values.first(below);
-        } else {
-            Passes::template keep<false>(values, pivot);
-            values = values.first(above);
+        const std::size_t count = needs_below ? below : above;
+        double* kept = scratch.room_for(count);
+        (needs_below ? Passes::template keep<true> : Passes::template keep<false>)(values, pivot, kept);
+        values = {kept, count};
+        if (!needs_below) {
             low -= below + equal;
             high -= below + equal;
         }
     }
     if (std::ranges::any_of(values, [](double value) { return std::isnan(value); }))
         return std::numeric_limits<double>::quiet_NaN();
-    if (values.size() > short_size)
-        std::ranges::sort(values);
-    else
-        sort_short(values);
-    return mean(has_dropped ? dropped : values[low], values[high]);
+    const std::span rest(scratch.room_for(values.size()), values.size());
+    std::memmove(rest.data(), values.data(), values.size_bytes());
+    if (rest.size() > short_size) {
+        std::ranges::sort(rest);
+    } else {
+        sort_short(rest);
+    }
+    return mean(has_dropped ? dropped : rest[low], rest[high]);
+}
+
+double middle(Values values) {
+    if (values.empty()) return std::numeric_limits<double>::quiet_NaN();
+    const std::size_t low = (values.size() - 1) / 2;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512f")) return mean_at<Avx512>(values, low, values.size() / 2);
+#endif
+    return mean_at<Portable>(values, low, values.size() / 2);
 }
 
 }  // namespace
 
-double median(double* values, std::size_t count) noexcept {
-    if (count == 0) return std::numeric_limits<double>::quiet_NaN();
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512f"))
-        return mean_at<Avx512>({values, count}, (count - 1) / 2, count / 2);
-#endif
-    return mean_at<Portable>({values, count}, (count - 1) / 2, count / 2);
+bool median(const double* values, std::size_t count, double* result) noexcept try {
+    *result = middle({values, count});
+    return true;
+} catch (const std::bad_alloc&) {
+    return false;
 }
 
 }  // namespace rabbet::numba

@@ -5,7 +5,7 @@
 
 namespace rabbet::numba {
 
-// As NumPy's: NaN if there is one among the values, or no value. Overwrites them.
-double median(double* values, std::size_t count) noexcept;
+// As NumPy's: NaN if there is one among the values, or no value. False without memory.
+bool median(const double* values, std::size_t count, double* result) noexcept;
 
 }  // namespace rabbet::numba

@@ -241,7 +241,7 @@ nb::object Caller::reduce(std::span<Operand> operands) {
     const auto& kernel = kernel_as<AggregateKernel>();
     std::unique_ptr<Frame> frame = take_frame();
     OwnedColumn& result = *frame->columns.back();
-    Heap heap;  // frees what the state owns
+    Heap heap(true);  // frees what the state owns
     std::vector<State> room(kernel.state_size / sizeof(State) + 1);
     const std::array states{room.data()};
     Workspace workspace{.context = frame->context, .heap = &heap, .owner = 1, .active = {}};

@@ -11,6 +11,7 @@
 #include "duck/catalog.hpp"
 #include "kernel/collector.hpp"
 #include "kernel/process.hpp"
+#include "kernel/scalar.hpp"
 #include "math/routines.hpp"
 #include "numba/heap.hpp"
 #include "numba/symbols.hpp"

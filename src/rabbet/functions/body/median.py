@@ -1,14 +1,14 @@
 """`np.median`, by cpp/numba/median.cpp. Unlike Numba's, it takes lists and gives NumPy's answer for NaN."""
 
 import numpy as np
-from numba.core import types
+from numba.core import cgutils, types
 
 from rabbet._core import Kind
-from rabbet.functions.body import copies, values
+from rabbet.functions.body import values
 from rabbet.functions.body.rules import DOUBLE, Emitter, NumbaType, Operation, Policy, Value, rule
-from rabbet.functions.types import ListForm, ValueType
+from rabbet.functions.types import ValueType
 
-_SCRATCH = ValueType(Kind.list, children=(ValueType(Kind.float64),), form=ListForm.writable)
+_FLOATS = ValueType(Kind.list, children=(ValueType(Kind.float64),))
 
 
 @rule(np.median)
@@ -17,15 +17,15 @@ def _median(policy: Policy, items: NumbaType) -> Operation | None:
         return None
     if items.dtype != types.float64 and not isinstance(items.dtype, types.Integer):
         return None
-    scratch_type, convert = values.body_type(_SCRATCH), values.converter(items, _SCRATCH, "a value")
+    array_type, convert = values.body_type(_FLOATS), values.converter(items, _FLOATS, "a value")
 
     def emit(emitter: Emitter, value: Value) -> Value:
-        copy = (
-            copies.deep_copy(emitter, _SCRATCH, value) if items == scratch_type else convert(emitter, value)
-        )
-        scratch = emitter.context.make_array(scratch_type)(emitter.context, emitter.builder, copy)
-        median = emitter.call("rabbet_median", DOUBLE, scratch.data, scratch.nitems)
-        emitter.release(scratch_type, copy)
-        return median
+        builder, floats = emitter.builder, convert(emitter, value)
+        array = emitter.context.make_array(array_type)(emitter.context, builder, floats)
+        result = cgutils.alloca_once(builder, DOUBLE)
+        has_result = emitter.test("rabbet_median", array.data, array.nitems, result)
+        emitter.release(array_type, floats)
+        emitter.fail_if(builder.not_(has_result), MemoryError, "cannot allocate room for a median")
+        return builder.load(result)
 
     return Operation(types.float64, (items,), emit)
