@@ -125,5 +125,6 @@ class Call:
             convention.return_native_none(builder)
         returned = values.body_type(signature.result)
         row_signature = typing.signature(returned, *map(values.body_type, signature.parameters))
+        emitter = Emitter(context, builder, Policy())  # holds nothing: the call takes the arguments over
         result = steps.call_row(emitter, self._overload.artifact.row_name, row_signature, arguments)
         convention.return_optional_value(builder, types.Optional(required(returned)), returned, result)
