@@ -181,7 +181,7 @@ def test_a_closed_connection_is_refused():
 def test_wrong_arguments(con):
     with pytest.raises(TypeError, match=r"takes a connection from duckdb.connect\(\) first"):
         rb.register("file.duckdb", constant(1))
-    with pytest.raises(TypeError, match=r"takes functions decorated with @rb.udf"):
+    with pytest.raises(TypeError, match=r"takes what @rb.udf, @rb.aggregate or"):
         rb.register(con, len)
     with pytest.raises(ValueError, match="name= goes with exactly one function, not 2"):
         rb.register(con, constant(1), constant(2), name="g")

@@ -82,8 +82,8 @@ void register_overloads(const Session& session, const std::string& name, const s
     NewOverloads entries;
     for (const auto& kernel : overloads) entries.emplace_back(kernel.get(), Overload(slot, name, *kernel));
 
-    const Kernel& first = *overloads[0];
-    const auto add = is_aggregate(first) ? add_aggregate : is_table(first) ? add_table_function : add_scalar;
+    auto* add = is_table(*overloads[0]) ? add_table_function : add_scalar;
+    if (is_aggregate(*overloads[0])) add = add_aggregate;
     // The slot goes first: another thread may bind the new overloads as soon as they are there.
     const Overloads previous = slot->exchange(overloads);
     try {

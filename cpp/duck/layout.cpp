@@ -17,7 +17,7 @@ void (*flatten_vector)(Vector*, Index) = nullptr;
 template <class T = const void*>
 T read(const void* object, std::ptrdiff_t offset) {
     T value;
-    std::memcpy(static_cast<void*>(&value), static_cast<const char*>(object) + offset, sizeof value);
+    std::memcpy(static_cast<void*>(&value), static_cast<const char*>(object) + offset, sizeof(T));
     return value;
 }
 

@@ -25,31 +25,36 @@ class Execution {
           binding_(std::move(binding)),
           kernel_(overload.current<TableKernel>()),
           inputs_(kernel_->parameters),
-          output_(kernel_->result) {
-        for (std::size_t i = 0; i < binding_->arguments.size(); ++i)
-            inputs_.view(i, binding_->arguments[i].vector(), 1);
-        scan_.emplace(kernel_, inputs_.columns());
-        scan_->context.interruptible = binding_->is_interruptible;
+          output_(kernel_->result),
+          scan_(kernel_, view_arguments()) {
+        scan_.context.interruptible = binding_->is_interruptible;
     }
 
     void run(DataChunk* chunk) {
         if (binding_->is_interruptible && watch_.must_stop()) throw overload_.failure(Error::interrupted());
         output_.begin(chunk, rows_);
         rows_ = std::min(4 * rows_, static_cast<std::int64_t>(api().vector_size()));
-        const std::optional<std::int64_t> produced = scan_->next(output_);
+        const std::optional<std::int64_t> produced = scan_.next(output_);
         watch_.note_progress();
-        if (!produced) throw overload_.failure(scan_->context.error);
+        if (!produced) throw overload_.failure(scan_.context.error);
         output_.finish();
         api().data_chunk_set_size(chunk, *produced);
     }
 
   private:
+    const Column* const* view_arguments() {
+        for (std::size_t i = 0; i < binding_->arguments.size(); ++i) {
+            inputs_.view(i, binding_->arguments[i].vector(), 1);
+        }
+        return inputs_.columns();
+    }
+
     Overload overload_;
     std::shared_ptr<const Binding> binding_;
     std::shared_ptr<const TableKernel> kernel_;
     ChunkInput inputs_;
     VectorOutput output_;
-    std::optional<Scan> scan_;
+    Scan scan_;
     InterruptWatch watch_;
     std::int64_t rows_ = 8;
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstring>
-#include <span>
+#include <utility>
 
 #include "kernel/heap.hpp"
 
@@ -12,7 +12,7 @@ namespace rabbet {
 class Buffer {
   public:
     void append(Heap& heap, const void* bytes, std::size_t count) {
-        if (count > static_cast<std::size_t>(end_ - next_)) {
+        if (std::cmp_greater(count, end_ - next_)) {
             append_beyond(heap, static_cast<const char*>(bytes), count);
         } else if (count != 0) {
             std::memcpy(next_, bytes, count);

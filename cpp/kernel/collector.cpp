@@ -243,6 +243,7 @@ Status Collector::add_states(Workspace& workspace, States sources, States target
 
 Status Collector::finalize(Context& context, States states, Output& output) const {
     std::vector<std::unique_ptr<Lists>> lists;
+    lists.reserve(parameters.size());
     for (const Type& type : finish_.parameters)
         lists.push_back(std::make_unique<Lists>(type, states, lists.size()));
     std::vector<const Column*> arguments(lists.size());

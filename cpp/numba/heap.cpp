@@ -75,10 +75,11 @@ void destroy_object(MemInfo* object) {
     Heap::release(object);
 }
 
+void release_for_numba(void* memory, void* /*state*/) { Heap::release(memory); }
+
 }  // namespace
 
-const ExternalAllocator foreign_release{nullptr, nullptr, [](void* memory, void*) { Heap::release(memory); },
-                                        nullptr};
+const ExternalAllocator foreign_release{nullptr, nullptr, release_for_numba, nullptr};
 
 std::vector<Symbol> heap_symbols() {
     return {

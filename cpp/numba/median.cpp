@@ -9,6 +9,7 @@
 #include <cstring>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <span>
 
 #ifdef __x86_64__
@@ -43,7 +44,7 @@ struct Portable {
     static void keep(Values values, double pivot, double* kept) {
         for (const double value : values) {
             *kept = value;
-            kept += (below ? value < pivot : value > pivot) ? 1 : 0;
+            kept += static_cast<int>(below ? value < pivot : value > pivot);
         }
     }
 };
@@ -127,6 +128,20 @@ class Scratch {
     std::unique_ptr<double[]> far_;
 };
 
+// All NaN if one is.
+Values sorted(Values values, Scratch& scratch) {
+    const std::span copy(scratch.room_for(values.size()), values.size());
+    std::memmove(copy.data(), values.data(), values.size_bytes());
+    if (std::ranges::any_of(copy, [](double value) { return std::isnan(value); })) {
+        std::ranges::fill(copy, std::numeric_limits<double>::quiet_NaN());
+    } else if (copy.size() > short_size) {
+        std::ranges::sort(copy);
+    } else {
+        sort_short(copy);
+    }
+    return copy;
+}
+
 // The mean of the values at the ranks `low` and `high`, which are equal or neighbours.
 template <class Passes>
 double mean_at(Values values, std::size_t low, std::size_t high) {
@@ -134,8 +149,7 @@ double mean_at(Values values, std::size_t low, std::size_t high) {
     const bool is_single = low == high;
     const auto mean = [is_single](double a, double b) { return is_single ? a : (a + b) / 2; };
     // When one of the two ranks drops out of the range, it holds the pivot.
-    double dropped = 0;
-    bool has_dropped = false;
+    std::optional<double> dropped;
     // Input that defeats the pivots gets sorted in the end.
     for (auto budget = 3 * std::bit_width(values.size()); values.size() > short_size && budget > 0;
          --budget) {
@@ -144,31 +158,24 @@ double mean_at(Values values, std::size_t low, std::size_t high) {
         if (below + above + equal != values.size()) return std::numeric_limits<double>::quiet_NaN();
         const bool needs_below = low < below;
         const bool needs_above = high >= below + equal;
-        if (!needs_below && !needs_above) return mean(has_dropped ? dropped : pivot, pivot);
+        if (!needs_below && !needs_above) return mean(dropped.value_or(pivot), pivot);
         if (needs_below ? high >= below : low < below + equal) {
             dropped = pivot;
-            has_dropped = true;
             low = high = needs_below ? low : high;
         }
         const std::size_t count = needs_below ? below : above;
         double* kept = scratch.room_for(count);
-        (needs_below ? Passes::template keep<true> : Passes::template keep<false>)(values, pivot, kept);
-        values = {kept, count};
-        if (!needs_below) {
+        if (needs_below) {
+            Passes::template keep<true>(values, pivot, kept);
+        } else {
+            Passes::template keep<false>(values, pivot, kept);
             low -= below + equal;
             high -= below + equal;
         }
+        values = {kept, count};
     }
-    if (std::ranges::any_of(values, [](double value) { return std::isnan(value); }))
-        return std::numeric_limits<double>::quiet_NaN();
-    const std::span rest(scratch.room_for(values.size()), values.size());
-    std::memmove(rest.data(), values.data(), values.size_bytes());
-    if (rest.size() > short_size) {
-        std::ranges::sort(rest);
-    } else {
-        sort_short(rest);
-    }
-    return mean(has_dropped ? dropped : rest[low], rest[high]);
+    const Values rest = sorted(values, scratch);
+    return mean(dropped.value_or(rest[low]), rest[high]);
 }
 
 double middle(Values values) {

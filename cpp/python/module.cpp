@@ -89,7 +89,8 @@ bool has_default_interrupt_handler() {
 
 void bind_convention(nb::module_& module) {
     nb::enum_<Kind> kind(module, "Kind");
-    for (std::size_t i = 0; i < kinds.size(); ++i) kind.value(kinds[i].name.data(), static_cast<Kind>(i));
+    for (std::size_t i = 0; i < kinds.size(); ++i)
+        kind.value(std::string(kinds[i].name).c_str(), static_cast<Kind>(i));
     kind.def_prop_ro("width", [](Kind self) { return traits(self).width; });
     module.def("sql_type", [](nb::handle value_type) { return kernel_type(value_type).sql(); });
 

@@ -145,33 +145,39 @@ nb::object Codec::in_column_layout(nb::handle numpy_value) const {
 
 void Codec::write(nb::handle value, Output& column, std::int64_t row) const {
     PyObject* object = value.ptr();
-    if (value.is_none()) return column.set_null(row);
-    if (is_time(kind_)) return write_time(value, column, row);
-    if (kind_ == Kind::list) return write_list(value, column, row);
-    if (kind_ == Kind::record) return write_record(value, column, row);
-    if (kind_ == Kind::text) {
+    if (value.is_none()) {
+        column.set_null(row);
+    } else if (is_time(kind_)) {
+        write_time(value, column, row);
+    } else if (kind_ == Kind::list) {
+        write_list(value, column, row);
+    } else if (kind_ == Kind::record) {
+        write_record(value, column, row);
+    } else if (kind_ == Kind::text) {
         if (!PyUnicode_Check(object)) refuse(PyExc_TypeError, value);
         Py_ssize_t size = 0;
         const char* bytes = PyUnicode_AsUTF8AndSize(object, &size);
         if (bytes == nullptr) throw nb::python_error();
-        return column.write_text(row, {bytes, static_cast<std::size_t>(size)});
-    }
-    if (kind_ == Kind::bytes) {
+        column.write_text(row, {bytes, static_cast<std::size_t>(size)});
+    } else if (kind_ == Kind::bytes) {
         if (!PyBytes_Check(object) && !PyByteArray_Check(object) && !PyMemoryView_Check(object)) {
             refuse(PyExc_TypeError, value);
         }
         const nb::bytes bytes(value);
-        return column.write_text(row, {bytes.c_str(), bytes.size()});
+        column.write_text(row, {bytes.c_str(), bytes.size()});
+    } else {
+        with_number_type(kind_, [&]<class T>(T) { column.at<T>(row) = to_number<T>(value); });
     }
-    with_number_type(kind_, [&]<class T>(T) { column.at<T>(row) = to_number<T>(value); });
 }
 
 void Codec::write_time(nb::handle value, Output& column, std::int64_t row) const {
     PyObject* object = value.ptr();
     const bool is_numpy = PyArray_IsScalar(object, Datetime) || PyArray_IsScalar(object, Timedelta);
     const bool is_plain = PyDate_CheckExact(object) || PyDateTime_CheckExact(object);
-    if (!is_plain && (is_numpy || PyDate_Check(object)) && differ(value, value))
-        return column.set_null(row);  // NaT
+    if (!is_plain && (is_numpy || PyDate_Check(object)) && differ(value, value)) {
+        column.set_null(row);  // NaT
+        return;
+    }
     if (is_numpy) {
         const std::size_t width = traits(kind_).width;
         std::memcpy(&column.at<char>(row * static_cast<std::int64_t>(width)),
@@ -228,10 +234,10 @@ void Codec::write_record(nb::handle value, Output& column, std::int64_t row) con
     if (!is_mapping && !is_named && nb::len(value) != children_.size()) refuse(PyExc_TypeError, value);
     for (std::size_t i = 0; i < children_.size(); ++i) {
         PyObject* name = field_names_[i].ptr();
+        const auto by_name = is_mapping ? PyObject_GetItem : PyObject_GetAttr;
         const nb::object field =
-            nb::steal(is_mapping ? PyObject_GetItem(value.ptr(), name)
-                      : is_named ? PyObject_GetAttr(value.ptr(), name)
-                                 : PySequence_GetItem(value.ptr(), static_cast<Py_ssize_t>(i)));
+            nb::steal(is_mapping || is_named ? by_name(value.ptr(), name)
+                                             : PySequence_GetItem(value.ptr(), static_cast<Py_ssize_t>(i)));
         if (!field) {
             PyErr_Clear();
             refuse(PyExc_TypeError, value);
