@@ -48,6 +48,7 @@ UNORDERED = [
     "SELECT F(C) OVER () FROM (SELECT 5::BIGINT AS x, 'short' AS s FROM small) LIMIT 2",
     "SELECT i, (SELECT F(C) FROM small WHERE small.peer = t.i) FROM t WHERE i < 20",
     "SELECT * FROM (SELECT k, j, C FROM t) PIVOT (F(C) FOR j IN (0, 1, 2) GROUP BY k)",
+    "SELECT list_aggregate(v, 'NAME') FROM (SELECT list(C) v FROM t GROUP BY peer UNION ALL SELECT NULL)",
     "PIVOT t ON j USING F(C) GROUP BY k",
     "SELECT i, F(C) FROM t GROUP BY i ORDER BY i LIMIT 5",
     "WITH RECURSIVE r(n, v) AS (SELECT 0, (SELECT F(C) FROM small) UNION ALL "
@@ -80,7 +81,12 @@ def without_order(value):
 def answer(con, shape, name, column, is_ordered):
     # A result as long as its partition, in each of that partition's rows, would take too long.
     is_short = str(name not in ("kept", "list", "joined", "string_agg"))
-    query = shape.replace("SHORT", is_short).replace("F(", f"{name}(").replace("(C", f"({column}")
+    query = (
+        shape.replace("SHORT", is_short)
+        .replace("NAME", name)
+        .replace("F(", f"{name}(")
+        .replace("(C", f"({column}")
+    )
     query = query.replace(" C)", f" {column})").replace(" C ", f" {column} ")
     rows = con.execute(query).fetchall()
     return sorted((row if is_ordered else tuple(map(without_order, row)) for row in rows), key=str)

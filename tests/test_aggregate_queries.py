@@ -127,3 +127,40 @@ def test_ctrl_c_and_exit_with_states_alive(run):
     con.execute("SELECT kept(n) FROM t GROUP BY n").fetchone()
     """
     assert run(source) == "[(2.0,)]\n" * 2 + "[(2.0,)]"
+
+
+def test_an_exception_neither_hangs_a_window_nor_waits_for_endless_input(run):
+    source = f"""{PRELUDE}
+    @rb.aggregate
+    class picky:
+        seen: list[int]
+
+        def update(self, x: int):
+            if x == 150_000:
+                raise ValueError("bad row")
+            self.seen = [x]
+
+        def combine(self, other):
+            self.seen = other.seen
+
+        def finalize(self) -> int:
+            return len(self.seen)
+
+    rb.register(con, picky)
+    con.execute("SET threads = 4; CREATE TABLE t AS FROM range(200000) r(i)")
+    for query in (
+        "SELECT picky(i) OVER (ORDER BY i ROWS 100 PRECEDING) FROM t",
+        "SELECT picky(DISTINCT i) OVER (ORDER BY i ROWS 100 PRECEDING) FROM t",
+        "SELECT picky(i) OVER () FROM t",
+        "SELECT picky(i ORDER BY i) FROM t",
+        "SELECT list_aggregate([i + 149995, 1, 2, 3], 'picky') FROM t",
+        "SELECT picky(range) FROM range(1000000000000000)",
+        "SELECT picky(range) FROM range(1000000000000000) GROUP BY range % 7",
+        "SELECT picky(range) FROM range(1000000000000000) GROUP BY (range % 7)::VARCHAR",
+    ):
+        try:
+            con.execute(query).fetchall()
+        except duckdb.Error as error:
+            print(error)
+    """
+    assert run(source).splitlines() == ["Invalid Input Error: picky raised ValueError: bad row"] * 8

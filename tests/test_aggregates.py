@@ -296,6 +296,22 @@ def test_the_short_form_takes_only_columns(parameters):
         rb.aggregate(names["f"])
 
 
+def test_an_error_for_no_rows_says_so(ask):
+    with pytest.raises(
+        duckdb.Error, match=r"ZeroDivisionError: .* \(DuckDB also asks for the result of no rows"
+    ):
+        ask("SELECT f(1) WHERE false", define(finalize="def finalize(self) -> int: return 1 // self.n"))
+
+
+def test_a_list_of_lists_grows():
+    update = "def update(self, x: int):\n    self.rows.append([])\n    self.rows[0].append(x)"
+    finalize = "def finalize(self) -> list[list[float]]: return self.rows"
+    assert define("n: int = 0; rows: list[list[float]]", update=update, finalize=finalize)([1, 2]) == [
+        [1, 2],
+        [],
+    ]
+
+
 def test_compiled_code_cannot_call_one():
     with pytest.raises(rb.CompileError, match=r"middle is not an @rb\.udf function"):
         rb.udf(lambda x: middle(x), signatures=[((list[float],), float)])([1.0])

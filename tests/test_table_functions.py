@@ -142,12 +142,38 @@ def test_bodies_give_what_python_gives(body):
         ("def f(n) -> Iterator[int]: yield 1", "f: parameter 'n' has no annotation"),
         ("def f() -> Iterator[tuple[int, int]]: yield 1, 2", "f: the result has the unsupported type tuple"),
         ("def f() -> Iterator[Word]: yield 1", "the row must be Word"),
+        (
+            "def f() -> Iterator[float]:\n for x in np.nditer(np.ones(2)): yield x.item()",
+            "not survive a yield",
+        ),
         ("def f() -> Iterator[int]: yield from range(3)", "yield from"),
     ],
 )
 def test_bad_declarations(source, message):
     with pytest.raises(rb.CompileError, match=re.escape(message)):
         define(source)()
+
+
+def test_random_numbers_belong_to_their_scan(con):
+    @rb.table_function
+    def draws(count: int, seed: int | None) -> Iterator[float]:
+        if seed is not None:
+            np.random.seed(seed)
+        for _ in range(count):
+            yield np.random.random()
+
+    rb.register(con, draws)
+    wanted = np.random.RandomState(1).random_sample(5000).tolist()
+    assert con.sql("FROM draws(5000, 1) POSITIONAL JOIN draws(5000, 1) b").fetchall() == [
+        (x, x) for x in wanted
+    ]
+    assert list(zip(draws(9, 1), draws(9, 1), strict=True)) == [(x, x) for x in wanted[:9]]
+    for query in (
+        "SELECT count(*) = 2 FROM (FROM draws(99, NULL) t(x) QUALIFY x = max(x) OVER (PARTITION BY x < 0.5))",
+        "SELECT (SELECT avg(draws) FROM draws(9, NULL)) <> (SELECT avg(draws) FROM draws(9, NULL))",
+        "WITH d AS (FROM draws(1, NULL)) SELECT a.draws = b.draws FROM d a, d b LIMIT 1",
+    ):
+        assert con.execute(query).fetchall() == [(True,)]
 
 
 def test_memory_is_flat_over_rows_and_abandoned_scans_and_ctrl_c_stops_one(script):
@@ -160,6 +186,9 @@ def test_memory_is_flat_over_rows_and_abandoned_scans_and_ctrl_c_stops_one(scrip
         held, seen = np.ones(size), {0: 0}
         for i in range(size):
             seen[i] = i
+        if n == 3:
+            for key, value in seen.items():
+                yield str(key + value)
         for i in range(n):
             yield "a label that is long " + str(i + len(held) + len(seen))
         while n < 0:
@@ -179,6 +208,7 @@ def test_memory_is_flat_over_rows_and_abandoned_scans_and_ctrl_c_stops_one(scrip
             next(labels(9, 30000))
         sizes.append(resident())
     print(sizes[1] - sizes[0] < 8 << 20)
+    print(list(labels(3, 20))[:20] == [str(2 * i) for i in range(20)])
 
     for arguments in ("-1, 1", "1000000000000, 1"):
         threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
@@ -190,4 +220,4 @@ def test_memory_is_flat_over_rows_and_abandoned_scans_and_ctrl_c_stops_one(scrip
         except (KeyboardInterrupt, RuntimeError, duckdb.InterruptException):
             print(con.execute("FROM labels(1, 1)").fetchall())
     """
-    assert script(source).splitlines() == ["True", *["[('a label that is long 2',)]"] * 2]
+    assert script(source).splitlines() == ["True", "True", *["[('a label that is long 2',)]"] * 2]

@@ -1,6 +1,7 @@
 // Hosts aggregate kernels in DuckDB. The states lie in DuckDB's own rows, and what they own in an Owner's
 // heap.
 #include <algorithm>
+#include <optional>
 
 #include "duck/catalog.hpp"
 #include "duck/owners.hpp"
@@ -34,8 +35,7 @@ class Entry {
     std::weak_ptr<InterruptWatch> current_;
 };
 
-// One entry's work with one arena.
-struct Worker final : Guest {
+struct Worker {
     explicit Worker(Entry& entry)
         : owner(Owner::create(entry.overload.current<AggregateKernel>(), entry.take_watch())),
           inputs(owner->kernel->parameters) {
@@ -49,6 +49,12 @@ struct Worker final : Guest {
     Workspace workspace;
 };
 
+// One entry's work with one arena.
+struct Job final : Guest {
+    std::unique_ptr<Worker> worker;
+    std::shared_ptr<Owner> failure;  // takes over all later targets, so that finalize reports it
+};
+
 Entry& entry_of(FunctionInfo* info) {
     return *static_cast<Entry*>(api().aggregate_function_get_extra_info(info));
 }
@@ -57,6 +63,7 @@ Entry& entry_of(FunctionInfo* info) {
 std::shared_ptr<Owner> usable_owner(const Entry& entry, std::uint64_t number, const Kernel* kernel) {
     std::shared_ptr<Owner> owner = find_owner(number);
     if (!owner) throw std::runtime_error(entry.overload.name() + " cannot use a state from another query");
+    if (!owner->kernel) throw std::runtime_error(owner->failure);
     if (kernel != nullptr && owner->kernel.get() != kernel) {
         throw std::runtime_error(entry.overload.name() +
                                  " was registered again while this query ran. Run it anew");
@@ -70,14 +77,21 @@ void prepare_targets(const Entry& entry, const Owner& worker, States targets) {
     }
 }
 
-// Turns each kind of failure into the query's.
+// The text for the query, or none if `work` throws nothing.
 template <class Work>
-void reporting(FunctionInfo* info, Work work) try {
+std::optional<std::string> failure_of(const Entry& entry, Work work) try {
     work();
+    return std::nullopt;
 } catch (const std::bad_alloc&) {
-    api().aggregate_function_set_error(info, entry_of(info).overload.failure(Error::out_of_memory()).what());
+    return entry.overload.failure(Error::out_of_memory()).what();
 } catch (const std::exception& error) {
-    api().aggregate_function_set_error(info, error.what());
+    return error.what();
+}
+
+template <class Work>
+void reporting(FunctionInfo* info, Work work) {
+    if (const auto failure = failure_of(entry_of(info), work))
+        api().aggregate_function_set_error(info, failure->c_str());
 }
 
 template <class Work>
@@ -89,13 +103,23 @@ void watched(const Entry& entry, InterruptWatch* watch, const Context& context, 
 }
 
 template <class Work>
-void with_worker(FunctionInfo* info, Work work) {
+void with_worker(FunctionInfo* info, States targets, Work work) {
     reporting(info, [&] {
         Entry& entry = entry_of(info);
-        const Visit visit(current_step().arena, &entry, [&] { return std::make_unique<Worker>(entry); });
-        auto& worker = static_cast<Worker&>(visit.guest());
-        watched(entry, worker.owner->watch.get(), worker.workspace.context,
-                [&] { return work(entry, worker); });
+        const Visit visit(current_step().arena, &entry, [] { return std::make_unique<Job>(); });
+        auto& job = static_cast<Job&>(visit.guest());
+        if (!job.failure) {
+            const std::optional<std::string> failure = failure_of(entry, [&] {
+                if (!job.worker) job.worker = std::make_unique<Worker>(entry);
+                Worker& worker = *job.worker;
+                watched(entry, worker.owner->watch.get(), worker.workspace.context,
+                        [&] { return work(entry, worker); });
+            });
+            if (!failure) return;
+            if (may_fail_now()) throw std::runtime_error(*failure);
+            job.failure = Owner::of_failure(*failure);
+        }
+        for (State* state : targets) state->owner = job.failure->number;
     });
 }
 
@@ -113,10 +137,10 @@ void initialize(FunctionInfo* /*info*/, void* state) { static_cast<State*>(state
 States as_states(void** states, Index count) { return {reinterpret_cast<State* const*>(states), count}; }
 
 void update(FunctionInfo* info, DataChunk* chunk, void** given) {
-    with_worker(info, [&](const Entry& entry, Worker& worker) {
+    const Index count = current_step().count;
+    const States states = as_states(given, current_step().has_one_state ? 1 : count);
+    with_worker(info, states, [&](const Entry& entry, Worker& worker) {
         const AggregateKernel& kernel = *worker.owner->kernel;
-        const Index count = current_step().count;
-        const States states = as_states(given, current_step().has_one_state ? 1 : count);
         if (kernel.owns_memory) prepare_targets(entry, *worker.owner, states);
         for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
             worker.inputs.view(i, api().data_chunk_get_vector(chunk, i), count);
@@ -127,10 +151,10 @@ void update(FunctionInfo* info, DataChunk* chunk, void** given) {
 }
 
 void combine(FunctionInfo* info, void** given_sources, void** given_targets, Index count) {
-    with_worker(info, [&](const Entry& entry, Worker& worker) {
+    const States sources = as_states(given_sources, count);
+    const States targets = as_states(given_targets, count);
+    with_worker(info, targets, [&](const Entry& entry, Worker& worker) {
         const Owner& owner = *worker.owner;
-        const States sources = as_states(given_sources, count);
-        const States targets = as_states(given_targets, count);
         const bool may_consume = current_step().may_consume;
         for (const std::uint64_t number : owners_among(sources, owner.number)) {
             const std::shared_ptr<Owner> other = usable_owner(entry, number, owner.kernel.get());
@@ -153,8 +177,15 @@ void finalize(FunctionInfo* info, void** given, Vector* result, Index count, Ind
         InterruptWatch* watch = owner ? owner->watch.get() : nullptr;
         Context context{.error = {}, .interruptible = watch != nullptr};
         VectorOutput output(kernel->result);
-        output.begin(result, std::ssize(states), static_cast<std::int64_t>(offset));
-        watched(entry, watch, context, [&] { return kernel->finalize(context, states, output); });
+        output.begin_within(result, std::ssize(states), static_cast<std::int64_t>(offset));
+        watched(entry, watch, context, [&] {
+            const Status status = kernel->finalize(context, states, output);
+            if (status != Status::ok && !std::ranges::all_of(states, &State::owner)) {
+                context.error.message +=
+                    " (DuckDB also asks for the result of no rows: does it handle that?)";
+            }
+            return status;
+        });
         output.finish();
     });
 }
@@ -166,8 +197,8 @@ void destroy_states(void** given, Index count) {
         const auto end =
             std::ranges::find_if(states, [number](const State* state) { return state->owner != number; });
         const auto alike = static_cast<std::size_t>(end - states.begin());
-        if (const auto owner = number == 0 ? nullptr : find_owner(number))
-            owner->kernel->destroy(states.first(alike));
+        const std::shared_ptr<Owner> owner = number == 0 ? nullptr : find_owner(number);
+        if (owner && owner->kernel) owner->kernel->destroy(states.first(alike));
         states = states.subspan(alike);
     }
 }

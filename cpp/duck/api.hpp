@@ -98,6 +98,7 @@ enum class Outcome : int { success, error };  // duckdb_state
     X(table_function_set_name, void(TableFunction*, const char*)) \
     X(table_function_add_parameter, void(TableFunction*, LogicalType*)) \
     X(table_function_set_extra_info, void(TableFunction*, void*, Deleter)) \
+    X(table_function_supports_projection_pushdown, void(TableFunction*, bool)) \
     X(table_function_set_bind, void(TableFunction*, void (*)(BindInfo*))) \
     X(table_function_set_init, void(TableFunction*, void (*)(InitInfo*))) \
     X(table_function_set_function, void(TableFunction*, void (*)(FunctionInfo*, DataChunk*))) \

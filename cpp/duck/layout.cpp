@@ -1,5 +1,6 @@
 #include "duck/layout.hpp"
 
+#include <cxxabi.h>
 #include <dlfcn.h>
 #include <malloc.h>
 
@@ -32,23 +33,37 @@ const void* native_object(const void* python_object, std::string_view metatype) 
 }
 
 // The one byte of `function` that `set` turns from 0 to 1.
-std::uint8_t* flag_set_by(ScalarFunction* function, void (*set)(ScalarFunction*)) {
+template <class Function, class Setter>
+std::uint8_t* flag_set_by(Function* function, Setter set) {
     auto* bytes = reinterpret_cast<std::uint8_t*>(function);
     const std::vector<std::uint8_t> before(bytes, bytes + malloc_usable_size(function));
     set(function);
     std::uint8_t* flag = nullptr;
     for (std::size_t i = 0; i < before.size(); ++i) {
         if (bytes[i] == before[i]) continue;
-        if (flag != nullptr || before[i] != 0 || bytes[i] != 1) refuse_layout("the scalar function");
+        if (flag != nullptr || before[i] != 0 || bytes[i] != 1) refuse_layout("a function");
         flag = bytes + i;
     }
-    if (flag == nullptr) refuse_layout("the scalar function");
+    if (flag == nullptr) refuse_layout("a function");
     return flag;
 }
 
 template <class Result, class... Arguments>
 Result call_private(const char* mangled_name, Arguments... arguments) {
     return reinterpret_cast<Result (*)(Arguments...)>(private_symbol(mangled_name))(arguments...);
+}
+
+// Throws duckdb::NotImplementedException, which derives from std::runtime_error and adds no members.
+[[noreturn]] void refuse_to_serialize() {
+    const std::string message = "a table function that draws random numbers cannot be serialized";
+    if (!is_version_1()) call_private<void>("_ZN6duckdb23NotImplementedException5ThrowEPKc", message.c_str());
+    auto* type = static_cast<std::type_info*>(private_symbol("_ZTIN6duckdb23NotImplementedExceptionE"));
+    void* exception = abi::__cxa_allocate_exception(sizeof(std::runtime_error));
+    call_private<void>(
+        "_ZN6duckdb23NotImplementedExceptionC1ERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE",
+        exception, &message);
+    abi::__cxa_throw(exception, type,
+                     [](void* thrown) { std::destroy_at(static_cast<std::runtime_error*>(thrown)); });
 }
 
 // `construct` makes a CreateFunctionInfo of `function`.
@@ -114,6 +129,23 @@ void describe_to_planner(ScalarFunction* function, bool is_volatile) {
     if (null_handling != stability + 1) refuse_layout("the scalar function");
     if (!is_volatile) *stability = consistent_within_query;
     if (is_version_1()) null_handling[1] = 1;  // FunctionErrors; 2.0 sets it while registering
+}
+
+void forbid_copies(TableFunction* function) {
+    // Before projection_pushdown come the serialize and deserialize callbacks, and verify_serialization.
+    // The optimizer compares and copies plans by serializing them.
+    const auto push_down = [](TableFunction* each) {
+        api().table_function_supports_projection_pushdown(each, true);
+    };
+    std::uint8_t* pushes_down = flag_set_by(function, push_down);
+    *pushes_down = 0;
+    std::uint8_t* is_serializable = pushes_down - 1;
+    auto* callbacks = reinterpret_cast<void (**)()>(is_serializable) - 2;
+    const bool is_aligned = reinterpret_cast<std::uintptr_t>(callbacks) % sizeof(void*) == 0;
+    if (*is_serializable != 1 || !is_aligned || callbacks[0] != nullptr || callbacks[1] != nullptr)
+        refuse_layout("the table function");
+    *is_serializable = 0;
+    callbacks[0] = callbacks[1] = refuse_to_serialize;
 }
 
 void flatten(Vector* vector, Index count) { flatten_vector(vector, count); }

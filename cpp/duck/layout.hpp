@@ -31,6 +31,9 @@ Session session_of(const void* python_connection, std::string_view metatype);
 // again instead of keeping values folded from an earlier definition.
 void describe_to_planner(ScalarFunction* function, bool is_volatile);
 
+// Keeps the optimizer from scanning `function` twice where the query has it once, and the other way round.
+void forbid_copies(TableFunction* function);
+
 // For DuckDB 1.5, which hands over some vectors that are not flat.
 void flatten(Vector* vector, Index count);
 

@@ -28,6 +28,12 @@ std::shared_ptr<Owner> Owner::create(std::shared_ptr<const AggregateKernel> kern
     return owner;
 }
 
+std::shared_ptr<Owner> Owner::of_failure(std::string message) {
+    std::shared_ptr<Owner> owner = create(nullptr, nullptr);
+    owner->failure = std::move(message);
+    return owner;
+}
+
 Owner::~Owner() {
     const std::scoped_lock lock(directory().mutex);
     directory().owners.erase(number);

@@ -16,6 +16,8 @@ class Owner {
     // `watch` is null unless the main thread waits for the query.
     static std::shared_ptr<Owner> create(std::shared_ptr<const AggregateKernel> kernel,
                                          std::shared_ptr<InterruptWatch> watch);
+    // For states that stand for an error, and hold nothing.
+    static std::shared_ptr<Owner> of_failure(std::string message);
     Owner(const Owner&) = delete;
     Owner& operator=(const Owner&) = delete;
     ~Owner();
@@ -26,6 +28,7 @@ class Owner {
     const std::uint64_t number;  // State::owner
     const std::shared_ptr<const AggregateKernel> kernel;
     const std::shared_ptr<InterruptWatch> watch;
+    std::string failure;  // where there is no kernel
     const std::shared_ptr<Heap> heap = std::make_shared<Heap>(true);
 
   private:

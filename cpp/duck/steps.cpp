@@ -1,5 +1,6 @@
 #include "duck/steps.hpp"
 
+#include <dlfcn.h>
 #include <malloc.h>
 
 #include <algorithm>
@@ -22,12 +23,13 @@ Combine duckdb_combine = nullptr;
 thread_local Step step;
 
 // AggregateInputData: the function (from 2.0), the bind data, the arena, and the combine type.
-void note_step(void* input_data, Index count, bool has_one_state) {
+void note_step(void* input_data, Index count, bool has_one_state, const void* caller) {
     constexpr std::uint8_t allow_destructive = 2;
     void** members = static_cast<void**>(input_data) + (is_version_1() ? 0 : 1);
     step = {.arena = members[1],
             .count = count,
             .has_one_state = has_one_state,
+            .caller = caller,
             .may_consume = *reinterpret_cast<std::uint8_t*>(members + 2) == allow_destructive};
 }
 
@@ -37,12 +39,12 @@ void observed_update(Vector* inputs, void* input_data, Index input_count, Vector
     constexpr std::uint8_t constant = 2;
     const std::uint8_t kind = is_version_1() ? *reinterpret_cast<std::uint8_t*>(states) : flat;
     if (kind != flat && kind != constant) flatten(states, count);
-    note_step(input_data, count, kind == constant);
+    note_step(input_data, count, kind == constant, __builtin_return_address(0));
     duckdb_update(inputs, input_data, input_count, states, count);
 }
 
 void observed_combine(Vector* sources, Vector* targets, void* input_data, Index count) {
-    note_step(input_data, count, false);
+    note_step(input_data, count, false, __builtin_return_address(0));
     duckdb_combine(sources, targets, input_data, count);
 }
 
@@ -124,6 +126,17 @@ void observe_steps(AggregateFunction* function) {
 }
 
 const Step& current_step() { return step; }
+
+bool may_fail_now() {
+    if (!is_version_1()) return true;
+    Dl_info found{};
+    if (dladdr(step.caller, &found) == 0 || found.dli_sname == nullptr) return false;
+    const auto is_caller = [name = std::string_view(found.dli_sname)](std::string_view part) {
+        return name.find(part) != std::string_view::npos;
+    };
+    return std::ranges::any_of(std::array{"RowOperations", "AggregateHashTable", "UngroupedAggregate"},
+                               is_caller);
+}
 
 Visit::Visit(void* arena, const void* key, const std::function<std::unique_ptr<Guest>()>& make) {
     Lodging& lodging = Lodging::of(arena);

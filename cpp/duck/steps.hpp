@@ -14,6 +14,7 @@ struct Step {
     void* arena;
     Index count;
     bool has_one_state;  // for all `count` rows; 1.5 passes it as if it were `count` states
+    const void* caller;  // an address in DuckDB's code
     bool may_consume;    // the sources of a combine are not needed again
 };
 
@@ -21,6 +22,10 @@ struct Step {
 void observe_steps(AggregateFunction* function);
 
 const Step& current_step();
+
+// Whether an error may end the current step. In 1.5, one while a window builds its tree leaves the other
+// threads waiting for good, and one in list_aggregate has states destroyed that were never made.
+bool may_fail_now();
 
 // Lives in an arena, one for each key, until DuckDB destroys that arena.
 struct Guest {

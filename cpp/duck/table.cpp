@@ -113,6 +113,7 @@ void add_table_function(const Session& session, const NewOverloads& overloads) {
         api().table_function_set_bind(function, bind);
         api().table_function_set_init(function, init);
         api().table_function_set_function(function, execute);
+        if (kernel->is_volatile) forbid_copies(function);
         create_function(session, function,
                         kernel == overloads[0].first ? OnConflict::replace : OnConflict::add_overload);
     }

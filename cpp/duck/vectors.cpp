@@ -90,9 +90,18 @@ VectorOutput& VectorOutput::child_output(std::size_t index) const {
     return static_cast<VectorOutput&>(child(index));
 }
 
-void VectorOutput::begin(Vector* vector, std::int64_t rows, std::int64_t offset) {
+void VectorOutput::begin(Vector* vector, std::int64_t rows) {
+    attach(vector, 0);
+    reset(rows);
+}
+
+void VectorOutput::begin_within(Vector* vector, std::int64_t rows, std::int64_t offset) {
     attach(vector, offset);
     reset(rows);
+    const Column before{.validity = api().vector_get_validity(vector)};
+    for (std::int64_t row = 0; before.validity != nullptr && row < rows; ++row) {
+        if (!before.is_valid(offset + row)) nulls_before_.push_back(row);
+    }
 }
 
 void VectorOutput::begin(DataChunk* chunk, std::int64_t rows) {
@@ -151,6 +160,7 @@ char* VectorOutput::new_block(std::size_t size) {
 }
 
 void VectorOutput::finish() {
+    for (const std::int64_t row : std::exchange(nulls_before_, {})) set_null(row);
     if (type().kind == Kind::list) finish_lists();
     if (vector_ != nullptr) finish_validity();
     const std::span words(validity, word_count(rows()));

@@ -51,8 +51,9 @@ class ChunkInput {
 class VectorOutput final : public Output {
   public:
     explicit VectorOutput(const Type& type, VectorOutput* parent = nullptr);
-    // The vector's rows before `offset` stay as they are.
-    void begin(Vector* vector, std::int64_t rows, std::int64_t offset = 0);
+    void begin(Vector* vector, std::int64_t rows);
+    // The vector's rows before `offset` stay as they are, and so do its NULLs.
+    void begin_within(Vector* vector, std::int64_t rows, std::int64_t offset);
     // A record's fields are the chunk's vectors; any other type is its only one.
     void begin(DataChunk* chunk, std::int64_t rows);
     // Hands list sizes and NULLs to DuckDB.
@@ -70,6 +71,7 @@ class VectorOutput final : public Output {
     [[nodiscard]] VectorOutput& child_output(std::size_t index) const;
 
     VectorOutput* parent_;
+    std::vector<std::int64_t> nulls_before_;
     Vector* vector_ = nullptr;  // null for a record that is a chunk
     std::int64_t offset_ = 0;   // the vector's row that is row 0 here
 };

@@ -15,7 +15,7 @@ from rabbet.functions.body.diagnosis import compile_error
 from rabbet.functions.body.rules import Policy
 from rabbet.functions.body.state import Members, StateType
 from rabbet.functions.declaration import Declaration, Signature
-from rabbet.functions.machine import adapters, folds, kernel, loader, loops, scans, vectorizing
+from rabbet.functions.machine import adapters, folds, kernel, loader, loops, randomness, scans, vectorizing
 from rabbet.functions.machine.artifact import Artifact
 from rabbet.functions.machine.row import Row
 from rabbet.functions.snapshot import Snapshot, is_library
@@ -101,25 +101,22 @@ class _Compilation:
     def table(self, signature: Signature) -> Artifact:
         result = signature.result.with_optional(True)
         call = self._call(self._dispatcher(self._snapshot.function, result), (), signature.parameters)
+        rows = [self._row(functools.partial(each, call)) for each in (adapters.starting, adapters.resuming)]
         generator = scans.Generator(
-            *(
-                self._row(functools.partial(adapter, call))
-                for adapter in (adapters.starting, adapters.resuming)
-            )
+            rows[0], rows[1], self._context.get_data_type(call.returned), randomness.sources_of(rows)
         )
         outer = Signature(signature.parameters[: self._arity], result)
         plan = vectorizing.plan(generator.resume, "a generator makes one row at a time")
         define = functools.partial(scans.define, generator=generator, names=self._names, signature=outer)
-        artifact = self._build(define, generator, plan, result)
+        artifact = self._build(define, rows, plan, result)
         self._require_own_heap(artifact, "a table function")
-        return replace(
-            artifact, state_size=self._context.get_abi_sizeof(self._context.get_data_type(call.returned))
-        )
+        size = self._context.get_abi_sizeof(generator.layout)
+        return replace(artifact, state_size=size, is_random=bool(generator.random_sources))
 
     def _dispatcher(self, function: Any, result: ValueType | None = None) -> Any:
         options = self._declaration.options
         self._dispatchers.append(
-            pipeline.dispatcher(function, Policy(True, options.wrapping, options.exact_math, result))
+            pipeline.dispatcher(function, Policy(True, options.wrapping, options.exact_math, result=result))
         )
         return self._dispatchers[-1]
 

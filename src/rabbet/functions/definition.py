@@ -106,7 +106,7 @@ class Definition:
             (code, artifact.borrowed),
             artifact.state_size,
             artifact.owns_memory,
-            declaration.options.volatile,
+            declaration.options.volatile or artifact.is_random,
             artifact.may_run_long,
             functools.partial(_make_exception, artifact.exceptions),
         )

@@ -11,19 +11,39 @@ def mark_values(function: Any, block: Any, has_result: bool) -> None:
     for statement in list(block.body):
         if isinstance(statement, ir.SetAttr):
             _type_display(block, statement.value)
+        elif isinstance(statement, ir.Assign) and _appends_to_field(block, statement.value):
+            _type_display(block, statement.value.args[0])
         elif has_result and isinstance(statement, ir.Assign) and isinstance(statement.value, ir.Yield):
             statement.value.value = _marked(block, statement, as_row, statement.value.value)
         elif has_result and isinstance(statement, ir.Return) and not function.func_id.is_generator:
-            cast = _definition(block, statement.value)
-            _type_display(
-                block, cast.value.value if cast and getattr(cast.value, "op", "") == "cast" else None
-            )
+            cast = _made_by(block, statement.value, "cast")
+            _type_display(block, cast and cast.value)
             converted = ir.Expr.cast(_marked(block, statement, as_result, statement.value), statement.loc)
             statement.value = _insert(block, statement, converted)
 
 
 def _definition(block: Any, variable: Any) -> Any:
     return next((each for each in block.find_insts(ir.Assign) if each.target is variable), None)
+
+
+def _appends_to_field(block: Any, call: Any) -> bool:
+    """Whether it is `something.field.append([])`."""
+    if getattr(call, "op", "") != "call" or len(call.args) != 1:
+        return False
+    method, item = _made_by(block, call.func, "getattr"), _made_by(block, call.args[0], "build_list")
+    return bool(
+        method
+        and method.attr == "append"
+        and item
+        and not item.items
+        and _made_by(block, method.value, "getattr")
+    )
+
+
+def _made_by(block: Any, variable: Any, operation: str) -> Any:
+    """The expression that sets the variable, if it is of that kind."""
+    statement = _definition(block, variable)
+    return statement.value if statement and getattr(statement.value, "op", "") == operation else None
 
 
 def _type_display(block: Any, variable: Any) -> None:

@@ -33,6 +33,11 @@ _REWRITES = [
         "Change a .copy() of it",
     ),
     (
+        r"of type Module\(<module 'datetime'|Untyped global name '(?:date|datetime|timedelta)'",
+        "a body cannot make the datetime module's objects",
+        "Make it a global, or use NumPy's, as in np.timedelta64(7, 'D')",
+    ),
+    (
         r"Unknown attribute '(\w+)' of type Module\(<module '(scipy[\w.]*)'",
         r"there is no compiled form of \2.\1",
         _WITHOUT_SCIPY,

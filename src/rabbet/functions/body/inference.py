@@ -19,6 +19,7 @@ from rabbet.functions.body import (  # noqa: F401 (they register rules)
     counting,
     durations,
     floats,
+    generators,
     growing,
     median,
     optionals,

@@ -6,7 +6,7 @@ from typing import Any
 from llvmlite import ir as llvm
 from numba.core import callconv, cgutils, errors, funcdesc, ir, lowering, types
 
-from rabbet.functions.body import containers, polling, unwinding
+from rabbet.functions.body import containers, generators, polling, unwinding
 from rabbet.functions.body.casts import CheckedContext
 from rabbet.functions.body.inference import RuleSignature
 from rabbet.functions.body.rules import I32, Emitter, NumbaType, Value, attribute, find_operation, required
@@ -41,6 +41,10 @@ class BodyLower(lowering.Lower):  # type: ignore[misc]
         is_recursive = any(isinstance(each, types.RecursiveCall) for each in self.fndesc.typemap.values())
         if is_recursive or self._polling_blocks:
             self._interrupts_seen = cgutils.alloca_once_value(self.builder, self._interrupt_count())
+
+    def lower_yield(self, result_type: NumbaType, expression: Any) -> Value:
+        generators.check_saved(map(self.typeof, self.generator_info.yield_points[expression.index].live_vars))
+        return super().lower_yield(result_type, expression)
 
     def pre_block(self, block: Any) -> None:
         super().pre_block(block)

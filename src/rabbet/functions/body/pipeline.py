@@ -4,6 +4,7 @@ This file and lowering.py subclass Numba's private compiler classes. Checked aga
 """
 
 import contextlib
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from types import FunctionType
@@ -95,6 +96,7 @@ def dispatcher(
 ) -> Any:
     """Like `njit(function)`, but only other code of this pipeline can call it."""
     options = _OPTIONS | (options or {})
+    policy = replace(policy, is_generator=inspect.isgeneratorfunction(function))
     made = _Dispatcher(
         function, local_types or {}, options, type("Pipeline", (_Pipeline,), {"policy": policy})
     )

@@ -31,6 +31,7 @@ class Policy:
     is_udf: bool = False
     wrapping: bool = False
     exact_math: bool = False
+    is_generator: bool = False
     result: ValueType | None = None  # what each `return` converts to
 
 

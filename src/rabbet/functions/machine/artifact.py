@@ -21,3 +21,4 @@ class Artifact:
     borrowed: tuple[object, ...] = ()  # what the code holds addresses of
     state_size: int = 0
     owns_memory: bool = False
+    is_random: bool = False  # of a table kernel: two scans differ

@@ -1,16 +1,18 @@
 """The loops that make a table kernel (cpp/kernel/table.hpp) of a generator.
 
-The state is the generator's own struct. Closing it frees the scan's whole heap, wherever it had stopped.
+The state is the generator's own struct, and then its random states. Closing it frees the scan's whole
+heap, wherever it had stopped.
 """
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from llvmlite import ir
 from numba.core import cgutils
 
 from rabbet.functions.body.rules import I64, Emitter, Value
 from rabbet.functions.declaration import Signature
-from rabbet.functions.machine import steps
+from rabbet.functions.machine import randomness, steps
 from rabbet.functions.machine.columns import Column
 from rabbet.functions.machine.row import Row
 
@@ -22,15 +24,30 @@ class Generator(NamedTuple):
 
     start: Row
     resume: Row
+    struct: Any  # its LLVM type
+    random_sources: list[str]
+
+    @property
+    def layout(self) -> Any:
+        return ir.LiteralStructType([self.struct, *[randomness.STATE] * len(self.random_sources)])
 
 
 def define(
     context: Any, module: Any, generator: Generator, names: Sequence[str], signature: Signature
 ) -> None:
+    def random_states(emitter: Emitter, call: Value) -> list[tuple[str, Value]]:
+        state = steps.word(emitter, call, _STATE, generator.layout.as_pointer())
+        return [
+            (source, cgutils.gep_inbounds(emitter.builder, state, 0, position))
+            for position, source in enumerate(generator.random_sources, 1)
+        ]
+
     def open_scan(emitter: Emitter, call: Value, _: Value, __: Value) -> None:
         table = steps.word(emitter, call, _ARGUMENTS)
         inputs = steps.argument_columns(emitter, table, names, signature.parameters)
         given = [column.read(I64(0), copy=True, is_known_valid=True) for column in inputs]
+        for source, own in random_states(emitter, call):
+            randomness.seed(emitter, source, own)
         row = generator.start
         steps.call_row(emitter, row.name, row.signature, [steps.word(emitter, call, _STATE), *given])
 
@@ -55,7 +72,12 @@ def define(
     _, call, result, count = builder.function.args
     for number, emit in enumerate((open_scan, next_rows)):
         with builder.if_then(builder.icmp_signed("==", steps.word(emitter, call, _METHOD, I64), I64(number))):
+            swapped = random_states(emitter, call) if emit is next_rows else []
+            for source, own in swapped:
+                randomness.swap(emitter, source, own)
             status = steps.call_step(emitter, steps.define_step(context, module, emit), call, result, count)
+            for source, own in swapped:
+                randomness.swap(emitter, source, own)
             steps.report_error(emitter, status, sweep=False)
             builder.ret(steps.OK)
     steps.leave_entry(emitter, steps.OK, sweep=True)
