@@ -159,7 +159,7 @@ def test_median_is_numpys(values, repeats):
         np.testing.assert_equal(middle(x) + 0.0, np.median(x) + 0.0)
 
 
-@pytest.mark.parametrize("size", [255, 2048, 70_001])
+@pytest.mark.parametrize("size", [255, 4200, 70_001, 300_000])
 def test_median_of_long_patterned_input(size):
     ramp = np.arange(size, dtype=float)
     for x in (ramp, ramp[::-1], np.abs(ramp - size // 2), ramp % 3, np.random.default_rng(0).random(size)):
@@ -294,6 +294,22 @@ def test_the_short_form_takes_only_columns(parameters):
     exec(f"def f({parameters}) -> float: ...", names)
     with pytest.raises(rb.CompileError, match="f: each parameter of an aggregate function is a whole column"):
         rb.aggregate(names["f"])
+
+
+def test_an_error_for_no_rows_says_so(ask):
+    with pytest.raises(
+        duckdb.Error, match=r"ZeroDivisionError: .* \(DuckDB also asks for the result of no rows"
+    ):
+        ask("SELECT f(1) WHERE false", define(finalize="def finalize(self) -> int: return 1 // self.n"))
+
+
+def test_a_list_of_lists_grows():
+    update = "def update(self, x: int):\n    self.rows.append([])\n    self.rows[0].append(x)"
+    finalize = "def finalize(self) -> list[list[float]]: return self.rows"
+    assert define("n: int = 0; rows: list[list[float]]", update=update, finalize=finalize)([1, 2]) == [
+        [1, 2],
+        [],
+    ]
 
 
 def test_compiled_code_cannot_call_one():

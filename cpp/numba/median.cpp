@@ -6,7 +6,10 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
+#include <memory>
+#include <optional>
 #include <span>
 
 #ifdef __x86_64__
@@ -16,7 +19,7 @@
 namespace rabbet::numba {
 namespace {
 
-using Values = std::span<double>;
+using Values = std::span<const double>;
 constexpr std::size_t short_size = 8;
 
 struct Counts {
@@ -36,13 +39,12 @@ struct Portable {
         return counts;
     }
 
-    // Moves the values of one side to the front, over the others.
+    // Copies the values of one side. `kept` may be where they are, and needs room for short_size more.
     template <bool below>
-    static void keep(Values values, double pivot) {
-        double* kept = values.data();
+    static void keep(Values values, double pivot, double* kept) {
         for (const double value : values) {
             *kept = value;
-            kept += (below ? value < pivot : value > pivot) ? 1 : 0;
+            kept += static_cast<int>(below ? value < pivot : value > pivot);
         }
     }
 };
@@ -65,9 +67,8 @@ struct Avx512 {
     }
 
     template <bool below>
-    [[gnu::target("avx512f,popcnt")]] static void keep(Values values, double pivot) {
+    [[gnu::target("avx512f,popcnt")]] static void keep(Values values, double pivot, double* kept) {
         const __m512d pivots = _mm512_set1_pd(pivot);
-        double* kept = values.data();
         for (std::size_t i = 0; i < values.size(); i += 8) {
             const __mmask8 used = first_lanes(values.size() - i);
             const __m512d some = _mm512_maskz_loadu_pd(used, &values[i]);
@@ -102,7 +103,7 @@ double choose_pivot(Values values, std::size_t rank) {
     return sample[position];
 }
 
-void sort_short(Values values) {
+void sort_short(std::span<double> values) {
     for (std::size_t next = 1; next < values.size(); ++next) {
         double value = values[next];
         for (std::size_t place = next; place != 0; --place) {
@@ -113,14 +114,42 @@ void sort_short(Values values) {
     }
 }
 
+// Room that is asked for several times, and never for more than the first time.
+class Scratch {
+  public:
+    double* room_for(std::size_t count) {
+        if (count + short_size <= near_.size() && !far_) return near_.data();
+        if (!far_) far_ = std::make_unique_for_overwrite<double[]>(count + short_size);
+        return far_.get();
+    }
+
+  private:
+    std::array<double, 2048> near_;
+    std::unique_ptr<double[]> far_;
+};
+
+// All NaN if one is.
+Values sorted(Values values, Scratch& scratch) {
+    const std::span copy(scratch.room_for(values.size()), values.size());
+    std::memmove(copy.data(), values.data(), values.size_bytes());
+    if (std::ranges::any_of(copy, [](double value) { return std::isnan(value); })) {
+        std::ranges::fill(copy, std::numeric_limits<double>::quiet_NaN());
+    } else if (copy.size() > short_size) {
+        std::ranges::sort(copy);
+    } else {
+        sort_short(copy);
+    }
+    return copy;
+}
+
 // The mean of the values at the ranks `low` and `high`, which are equal or neighbours.
 template <class Passes>
 double mean_at(Values values, std::size_t low, std::size_t high) {
+    Scratch scratch;
     const bool is_single = low == high;
     const auto mean = [is_single](double a, double b) { return is_single ? a : (a + b) / 2; };
     // When one of the two ranks drops out of the range, it holds the pivot.
-    double dropped = 0;
-    bool has_dropped = false;
+    std::optional<double> dropped;
     // Input that defeats the pivots gets sorted in the end.
     for (auto budget = 3 * std::bit_width(values.size()); values.size() > short_size && budget > 0;
          --budget) {
@@ -129,40 +158,42 @@ double mean_at(Values values, std::size_t low, std::size_t high) {
         if (below + above + equal != values.size()) return std::numeric_limits<double>::quiet_NaN();
         const bool needs_below = low < below;
         const bool needs_above = high >= below + equal;
-        if (!needs_below && !needs_above) return mean(has_dropped ? dropped : pivot, pivot);
+        if (!needs_below && !needs_above) return mean(dropped.value_or(pivot), pivot);
         if (needs_below ? high >= below : low < below + equal) {
             dropped = pivot;
-            has_dropped = true;
             low = high = needs_below ? low : high;
         }
+        const std::size_t count = needs_below ? below : above;
+        double* kept = scratch.room_for(count);
         if (needs_below) {
-            Passes::template keep<true>(values, pivot);
-            values = values.first(below);
+            Passes::template keep<true>(values, pivot, kept);
         } else {
-            Passes::template keep<false>(values, pivot);
-            values = values.first(above);
+            Passes::template keep<false>(values, pivot, kept);
             low -= below + equal;
             high -= below + equal;
         }
+        values = {kept, count};
     }
-    if (std::ranges::any_of(values, [](double value) { return std::isnan(value); }))
-        return std::numeric_limits<double>::quiet_NaN();
-    if (values.size() > short_size)
-        std::ranges::sort(values);
-    else
-        sort_short(values);
-    return mean(has_dropped ? dropped : values[low], values[high]);
+    const Values rest = sorted(values, scratch);
+    return mean(dropped.value_or(rest[low]), rest[high]);
+}
+
+double middle(Values values) {
+    if (values.empty()) return std::numeric_limits<double>::quiet_NaN();
+    const std::size_t low = (values.size() - 1) / 2;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512f")) return mean_at<Avx512>(values, low, values.size() / 2);
+#endif
+    return mean_at<Portable>(values, low, values.size() / 2);
 }
 
 }  // namespace
 
-double median(double* values, std::size_t count) noexcept {
-    if (count == 0) return std::numeric_limits<double>::quiet_NaN();
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512f"))
-        return mean_at<Avx512>({values, count}, (count - 1) / 2, count / 2);
-#endif
-    return mean_at<Portable>({values, count}, (count - 1) / 2, count / 2);
+bool median(const double* values, std::size_t count, double* result) noexcept try {
+    *result = middle({values, count});
+    return true;
+} catch (const std::bad_alloc&) {
+    return false;
 }
 
 }  // namespace rabbet::numba
