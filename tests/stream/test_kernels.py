@@ -138,6 +138,16 @@ def test_filters(engine, type, peak, nulls):
         )
 
 
+@pytest.mark.parametrize("type", ["INTEGER", "DOUBLE"])
+@pytest.mark.parametrize("columns", [2, 3, 4, 5])
+def test_records_turn_into_columns_and_back(engine, type, columns):
+    values = signal(type, 3001 * columns).astype(DTYPES[type]).reshape(-1, columns)
+    values.tofile("x")
+    items = ", ".join(f"v[{i}]" for i in reversed(range(columns)))
+    results(engine, f"DECLARE v {type}[{columns}] STREAM x, 1 BINFILE 'x'\nSELECT {items} STREAM out FROM x")
+    np.testing.assert_array_equal(engine.to_numpy("out"), values[:, ::-1])
+
+
 @pytest.mark.parametrize("divisor", [1, -1, 3, -7, 49, 1024, 2**31 - 1, -(2**31)])
 def test_division_by_a_constant(engine, divisor):
     multiples = np.linspace(-(2**31), 2**31, 500).astype(np.int64) // divisor * divisor

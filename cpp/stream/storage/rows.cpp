@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "stream/record/rational.hpp"
+#include "stream/storage/transpose.hpp"
 
 namespace rabbet::stream {
 namespace {
@@ -88,6 +89,7 @@ bool has_nulls(Block block) { return std::ranges::any_of(block.columns, &Column:
 
 void pack_values(const Descriptor& descriptor, Block block, std::size_t first, std::size_t count,
                  std::byte* values) {
+    if (!has_nulls(block) && transpose_to_records(descriptor, block, first, count, values)) return;
     const std::size_t stride = descriptor.size_bytes();
     const std::size_t tile = tile_size(descriptor);
     for (std::size_t done = 0; done < count; done += tile) {
@@ -117,6 +119,7 @@ void pack_masks(const Descriptor& descriptor, Block block, std::size_t first, st
 
 void unpack_values(const Descriptor& descriptor, const std::byte* values, Block block, std::size_t first,
                    std::size_t count) {
+    if (transpose_to_columns(descriptor, values, block, first, count)) return;
     const std::size_t stride = descriptor.size_bytes();
     const std::size_t tile = tile_size(descriptor);
     for (std::size_t done = 0; done < count; done += tile) {

@@ -85,6 +85,8 @@ def convert(value, type):
         return None
     if type != "RATIONAL":
         return int(value) if int(value) in RANGES[type] else None
+    if isinstance(value, float) and value == -(2**31):
+        disputed.add("a RATIONAL rounded to -2^31")
     if isinstance(value, float) and not value.is_integer():
         return continued_fraction(value)
     value = Fraction(value)

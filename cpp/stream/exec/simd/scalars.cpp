@@ -101,6 +101,11 @@ bool divide_integers(const Rows& rows) {
     for (size_t i = 0; i < count; ++i) differences |= right[i] ^ divisor;
     if (differences != 0 || divisor == 0 || divisor == -1)
         return partial<integer_quotient, quotient_fails>(rows);
+    if (divisor > 0 && (divisor & (divisor - 1)) == 0) {
+        const int bits = __builtin_ctz(static_cast<uint32_t>(divisor));
+        for (size_t i = 0; i < count; ++i) out[i] = (left[i] + ((left[i] >> 31) & (divisor - 1))) >> bits;
+        return false;
+    }
     // Half a unit away from zero, the product cannot round across a whole number.
     const double reciprocal = 1.0 / divisor;
     for (size_t i = 0; i < count; ++i) {
