@@ -40,11 +40,26 @@ struct Stepper {
         return whole_step + (beyond >= 0);
     }
 
+    // For a map that repeats indices: goes to the next index, and returns how many records that took.
+    std::size_t skip_run() {
+        const std::int64_t run = (divisor - part + part_step - 1) / part_step;
+        part += run * part_step - divisor;
+        return static_cast<std::size_t>(run);
+    }
+
     std::size_t whole_step;
     std::int64_t part_step;
     std::int64_t divisor;
     std::int64_t part;
 };
+
+// From this many repetitions of a value on, filling them in at once is worth a division.
+constexpr std::int64_t long_run = 16;
+
+template <class Bytes>
+void repeat(const std::byte* __restrict value, std::size_t count, std::byte* __restrict out, Bytes width) {
+    for (std::size_t i = 0; i < count; ++i) std::memcpy(out + i * width, value, width);
+}
 
 void pick(const void* source, Stepper stepper, std::size_t count, void* target, std::size_t bytes) {
     with_width(bytes, [=](auto width) mutable {
@@ -53,6 +68,14 @@ void pick(const void* source, Stepper stepper, std::size_t count, void* target, 
         if (stepper.part_step == 0) {
             for (std::size_t i = 0; i < count; ++i)
                 std::memcpy(out + i * width, in + i * stepper.whole_step * width, width);
+            return;
+        }
+        if (stepper.whole_step == 0 && stepper.divisor / stepper.part_step >= long_run) {
+            for (std::size_t done = 0; done < count; in += width) {
+                const std::size_t run = std::min(stepper.skip_run(), count - done);
+                repeat(in, run, out + done * width, width);
+                done += run;
+            }
             return;
         }
         for (std::size_t i = 0, index = 0; i < count; ++i, index += stepper.step()) {

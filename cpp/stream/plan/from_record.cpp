@@ -12,6 +12,7 @@ namespace {
 using rql::quoted;
 
 void append_numbered(std::vector<Field>& fields, const std::string& name, std::span<const Element> elements) {
+    fields.reserve(fields.size() + elements.size());
     for (const Element element : elements) {
         fields.push_back(field_of(name + "_" + std::to_string(fields.size()), element));
     }

@@ -98,7 +98,10 @@ std::size_t element_count(std::span<const Field> fields) {
 
 std::vector<Element> elements_of(std::span<const Field> fields) {
     std::vector<Element> elements;
-    for (const Field& field : fields) elements.insert(elements.end(), field.element_count(), field.element());
+    elements.reserve(element_count(fields));
+    for (const Field& field : fields) {
+        for (std::size_t i = 0; i < field.element_count(); ++i) elements.push_back(field.element());
+    }
     return elements;
 }
 
