@@ -7,16 +7,19 @@ BENCH_ARGS ?=
 # One environment for each supported DuckDB. numbduck runs only in the older one, so benchmarks run there.
 NEW := .venv
 OLD := .venv-1.5
+OLDEST := .venv-1.2
 PINS$(NEW) := 'duckdb==2.0.*' 'numba==0.68.*'
 PINS$(OLD) := 'duckdb==1.5.*' 'numba==0.67.*'
+PINS$(OLDEST) := 'duckdb==1.2.2' 'numba==0.67.*'
 BUILD$(NEW) := build/duckdb-2.0
 BUILD$(OLD) := build/duckdb-1.5
+BUILD$(OLDEST) := build/duckdb-1.2
 
 CXX_FILES := $(shell find cpp tests -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
 # Folders are inputs too: removing a file changes only its folder.
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(CXX_FILES) $(shell find cpp)
 
-.PHONY: help demo test test-2.0 test-1.5 bench lint lint-python lint-cpp format clean
+.PHONY: help demo test test-2.0 test-1.5 test-1.2 test-numbduck bench lint lint-python lint-cpp format clean
 # Two pip processes must not write to one environment at once.
 .NOTPARALLEL:
 .SECONDEXPANSION:
@@ -24,6 +27,7 @@ BUILD_INPUTS := pyproject.toml CMakeLists.txt $(CXX_FILES) $(shell find cpp)
 help:
 	@echo "make demo     find the world's most remote airports"
 	@echo "make test     run the tests on both DuckDB versions (one: test-2.0, test-1.5; PYTEST_ARGS=...)"
+	@echo "             rabbet.capi alone: test-1.2 on the oldest DuckDB, test-numbduck beside numbduck"
 	@echo "make bench    measure rabbet beside its peers (BENCH_ARGS='haversine --scale 0.1')"
 	@echo "make lint     check formatting, lint rules and types (one language: lint-python, lint-cpp)"
 	@echo "make format   format the C++ and Python sources"
@@ -39,6 +43,12 @@ test-2.0: $(NEW)/rabbet.stamp $(NEW)/test.stamp
 
 test-1.5: $(OLD)/rabbet.stamp $(OLD)/test.stamp
 	$(OLD)/bin/python -m pytest $(PYTEST_ARGS)
+
+test-1.2: $(OLDEST)/rabbet.stamp $(OLDEST)/test.stamp
+	$(OLDEST)/bin/python -m pytest tests/capi $(PYTEST_ARGS)
+
+test-numbduck: $(OLD)/rabbet.stamp $(OLD)/test.stamp $(OLD)/bench.stamp
+	$(OLD)/bin/python -m pytest tests/capi/beside_numbduck.py $(PYTEST_ARGS)
 
 bench: $(OLD)/rabbet.stamp $(OLD)/bench.stamp
 	$(OLD)/bin/python -m benchmarks $(BENCH_ARGS)
@@ -61,11 +71,11 @@ format: $(NEW)/lint.stamp
 	$(NEW)/bin/ruff format .
 
 clean:
-	rm -rf $(NEW) $(OLD) build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
+	rm -rf $(NEW) $(OLD) $(OLDEST) build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
 	find . -name __pycache__ -prune -exec rm -rf {} +
 
 # A stamp file records one finished installation in its environment, $(@D).
-stamps = $(foreach env,$(NEW) $(OLD),$(patsubst %,$(env)/%.stamp,$(1)))
+stamps = $(foreach env,$(NEW) $(OLD) $(OLDEST),$(patsubst %,$(env)/%.stamp,$(1)))
 PIP_INSTALL = $(@D)/bin/python -m pip install --quiet --disable-pip-version-check
 
 # --group needs pip 25.1, which is newer than the pip that comes with most Pythons.

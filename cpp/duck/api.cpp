@@ -2,11 +2,14 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
+
 namespace rabbet::duck {
 
 namespace {
 
 Api loaded;
+bool is_resolved = false;
 
 void* find(void* library, const char* name) {
     void* address = dlsym(library, name);
@@ -17,22 +20,60 @@ void* find(void* library, const char* name) {
     return address;
 }
 
+// A library that the user offers for a wheel that hides the C API. It will be handed the wheel's objects.
+void* open_stand_in(const std::string& path, std::string_view version) {
+    void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    if (library == nullptr) throw std::runtime_error("RABBET_LIBDUCKDB: " + std::string(dlerror()));
+    const auto version_of = reinterpret_cast<const char* (*)()>(dlsym(library, "duckdb_library_version"));
+    const std::string found = version_of == nullptr ? "not DuckDB" : "DuckDB " + std::string(version_of());
+    const std::string wanted = "DuckDB v" + std::string(version);
+    if (found == wanted) return library;
+    dlclose(library);
+    throw std::runtime_error("RABBET_LIBDUCKDB names " + path + ", which is " + found + ". It must be " +
+                             wanted + ", as in Python's duckdb package");
+}
+
 }  // namespace
 
 Unsupported::Unsupported(const std::string& reason)
-    : std::runtime_error(reason + ". rabbet works with the PyPI wheels of DuckDB 1.5.x and 2.0.x on Linux") {}
+    : std::runtime_error(reason + ". rabbet works with the PyPI wheels of DuckDB 1.5.x and 2.0.x on Linux" +
+                         ", and rabbet.capi also with those from 1.2.2 on") {}
 
-void load_api(const std::string& path) {
-    Api found;
-    // Never a second copy: it would not know the objects of the first.
-    found.library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-    if (found.library == nullptr) throw Unsupported("DuckDB's library is not loaded from " + path);
-    if (found.library == loaded.library) return;
+std::string load_library(const std::string& wheel_path, std::string_view version) {
+    std::string path = wheel_path;
+    // No second copy where the first will do: it would not know the databases that the first has open.
+    void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    if (library == nullptr) throw Unsupported("DuckDB's library is not loaded from " + path);
+    if (dlsym(library, "duckdb_open") == nullptr) {
+        const char* stand_in = std::getenv("RABBET_LIBDUCKDB");
+        if (stand_in == nullptr || *stand_in == '\0') {
+            throw Unsupported("this build of DuckDB does not export its C API, and RABBET_LIBDUCKDB is not set to the path of libduckdb " + std::string(version));
+        }
+        path = stand_in;
+        library = open_stand_in(path, version);
+    }
+    if (library != loaded.library) {
+        loaded = {
+            .library_version = reinterpret_cast<const char* (*)()>(find(library, "duckdb_library_version")),
+            .library = library};
+        is_resolved = false;
+    }
+    return path;
+}
+
+void* find_symbol(const char* name) {
+    return loaded.library == nullptr ? nullptr : dlsym(loaded.library, name);
+}
+
+void load_api() {
+    if (is_resolved) return;
+    Api found{.library = loaded.library};
 #define RABBET_RESOLVE(name, ...) \
     found.name = reinterpret_cast<decltype(found.name)>(find(found.library, "duckdb_" #name));
     RABBET_DUCKDB_FUNCTIONS(RABBET_RESOLVE)
 #undef RABBET_RESOLVE
     loaded = found;
+    is_resolved = true;
 }
 
 const Api& api() { return loaded; }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace rabbet::duck {
 
@@ -128,10 +129,17 @@ struct Unsupported : std::runtime_error {
     explicit Unsupported(const std::string& reason);
 };
 
-// Binds to the library at `path`, which must be loaded already. Throws Unsupported.
-void load_api(const std::string& path);
+// Binds to the wheel's library, which must be loaded already, or where that hides the C API to the one that
+// RABBET_LIBDUCKDB names, which must be of the wheel's `version`. Returns the path of the one in use.
+std::string load_library(const std::string& wheel_path, std::string_view version);
 
-// Valid once load_api has succeeded.
+// Null where that library has no such symbol.
+void* find_symbol(const char* name);
+
+// Resolves the functions above in that library. Throws Unsupported.
+void load_api();
+
+// Valid once load_api has succeeded; `library` and `library_version` once load_library has.
 const Api& api();
 
 // Owns a handle that `(api().*destroy)(&handle)` frees.

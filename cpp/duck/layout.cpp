@@ -1,8 +1,8 @@
 #include "duck/layout.hpp"
 
-#include <dlfcn.h>
 #include <malloc.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <vector>
@@ -21,14 +21,22 @@ T read(const void* object, std::ptrdiff_t offset) {
     return value;
 }
 
-const void* native_object(const void* python_object, std::string_view metatype) {
-    constexpr std::ptrdiff_t header = 16;
-    if (metatype == "pybind11_type" && is_version_1()) return read(python_object, header);
-    if (!metatype.starts_with("nb_type") || is_version_1()) refuse_layout("the connection object");
+const void* native_object(const void* python_object, std::string_view metatype, bool is_1) {
+    constexpr std::ptrdiff_t header = python_object_header;
+    if (metatype == "pybind11_type" && is_1) return read(python_object, header);
+    if (!metatype.starts_with("nb_type") || is_1) refuse_layout("the connection object");
     // nanobind keeps an offset, then flags that tell whether the object or its address lies there.
     const auto offset = read<std::int32_t>(python_object, header);
     const bool is_direct = (read<std::uint8_t>(python_object, header + 4) & 4) != 0;
     return is_direct ? static_cast<const char*>(python_object) + offset : read(python_object, offset);
+}
+
+// It derives from enable_shared_from_this, so it starts with its own address. Then come a
+// shared_ptr<DuckDB> and a unique_ptr<Connection>.
+const void* connection_object(const void* python_connection, std::string_view metatype, bool is_1) {
+    const void* object = native_object(python_connection, metatype, is_1);
+    if (object == nullptr || read(object, 0) != object) refuse_layout("the connection object");
+    return object;
 }
 
 // The one byte of `function` that `set` turns from 0 to 1.
@@ -87,24 +95,31 @@ void refuse_layout(const std::string& what) {
 }
 
 void* private_symbol(const char* mangled_name) {
-    void* address = dlsym(api().library, mangled_name);
+    void* address = find_symbol(mangled_name);
     if (address == nullptr) refuse_layout("the library");
     return address;
 }
 
 Session session_of(const void* python_connection, std::string_view metatype) {
-    // It derives from enable_shared_from_this, so it starts with its own address. Then come a
-    // shared_ptr<DuckDB> and a unique_ptr<Connection>; a DuckDB starts with the address of its instance.
-    const void* object = native_object(python_connection, metatype);
-    if (object == nullptr || read(object, 0) != object) refuse_layout("the connection object");
-    const void* database = read(object, 16);
-    auto* connection = read<Connection*>(object, 32);
+    const void* object = connection_object(python_connection, metatype, is_version_1());
+    const void* database = read(object, 16);  // a DuckDB, which starts with the address of its instance
+    auto* connection = read<Connection*>(object, connection_offset);
     if (database == nullptr || connection == nullptr) refuse_layout("the connection object");
     if (is_version_1() && flatten_vector == nullptr) {
         flatten_vector =
             reinterpret_cast<decltype(flatten_vector)>(private_symbol("_ZN6duckdb6Vector7FlattenEm"));
     }
     return {.connection = connection, .database = read(database, 0)};
+}
+
+Connection* connection_of(const void* python_connection, std::string_view metatype,
+                          std::string_view version) {
+    constexpr std::array known{"1.2.2", "1.3.", "1.4.", "1.5.", "2.0."};
+    if (std::ranges::none_of(known, [&](const char* start) { return version.starts_with(start); })) {
+        throw Unsupported("DuckDB " + std::string(version) + " is not supported");
+    }
+    const void* object = connection_object(python_connection, metatype, version.starts_with("1."));
+    return read<Connection*>(object, connection_offset);
 }
 
 void describe_to_planner(ScalarFunction* function, bool is_volatile) {

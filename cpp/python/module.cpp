@@ -14,6 +14,7 @@
 #include "math/routines.hpp"
 #include "numba/heap.hpp"
 #include "numba/symbols.hpp"
+#include "python/c_function.hpp"
 #include "python/rows.hpp"
 
 namespace rabbet::python {
@@ -223,8 +224,10 @@ void bind_calls(nb::module_& module) {
             nb::arg().none());
 }
 
+std::string metatype_of(nb::handle object) { return nb::str(object.type().type().attr("__name__")).c_str(); }
+
 duck::Session session_of(nb::handle connection) {
-    return duck::session_of(connection.ptr(), nb::str(connection.type().type().attr("__name__")).c_str());
+    return duck::session_of(connection.ptr(), metatype_of(connection));
 }
 
 Overloads overloads_of(const std::vector<const Caller*>& callers) {
@@ -240,8 +243,16 @@ void bind_duckdb(nb::module_& module) {
         .value("other_signatures", duck::Standing::other_signatures);
     module.def("load_duckdb", [](const std::string& path, std::string_view version) {
         duck::select_layout(version);
-        duck::load_api(path);
+        duck::load_library(path, version);
+        duck::load_api();
     });
+    module.def("load_duckdb_library", duck::load_library);
+    module.def("duckdb_symbol", [](const char* name) { return address(duck::find_symbol(name)); });
+    module.def("connection_handle", [](nb::handle connection, std::string_view version) {
+        return address(duck::connection_of(connection.ptr(), metatype_of(connection), version));
+    });
+    module.attr("python_object_header") = duck::python_object_header;
+    module.attr("connection_offset") = duck::connection_offset;
     module.def("standing",
                [](nb::handle connection, const std::string& key, const std::vector<const Caller*>& callers) {
                    return duck::standing(session_of(connection), key, overloads_of(callers));
@@ -265,5 +276,6 @@ NB_MODULE(_core, module) {
     rabbet::set_interrupt_owner(reinterpret_cast<void*>(PyErr_CheckSignals), has_default_interrupt_handler);
     bind_convention(module);
     bind_calls(module);
+    bind_c_functions(module);
     bind_duckdb(module);
 }

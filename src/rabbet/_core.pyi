@@ -104,10 +104,34 @@ class Callable:
     def _set_caller(self, caller: Caller | None, /) -> None: ...
     def __call__(self, *arguments: Any, **keywords: Any) -> Any: ...
 
+class CFunction:
+    """Calls a C function without the GIL, once it is bound; until then the subclass's `_call_slowly`."""
+
+    @property
+    def _is_bound(self) -> bool: ...
+    def _bind(
+        self, name: str, function: int, thunk: int, parameters: abc.Sequence[tuple[str, str]], result: str, /
+    ) -> None:
+        """A parameter is its name and its slots' codes; `result` is codes too."""
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any: ...
+
 class Standing(enum.Enum):
     not_ours = 0
     same_signatures = 1
     other_signatures = 2
+
+python_object_header: int
+connection_offset: int
+
+def load_duckdb_library(path: str, version: str, /) -> str:
+    """Enough for `duckdb_symbol` and `connection_handle`. Returns the path of the library in use."""
+
+def duckdb_symbol(name: str, /) -> int:
+    """0 where the library has none."""
+
+def connection_handle(connection: object, version: str, /) -> int:
+    """0 for a closed connection."""
 
 def load_duckdb(path: str, version: str, /) -> None: ...
 def standing(connection: object, key: str, callers: abc.Sequence[Caller], /) -> Standing: ...

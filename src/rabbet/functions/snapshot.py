@@ -174,7 +174,7 @@ class Snapshot:
             self._freeze(value.__new__.__defaults__)
         elif isinstance(value, np.dtype | numba.types.Number | numba.types.Boolean | numba.types.UnicodeType):
             self._note(value)
-        elif _is_library_name(value):
+        elif _is_library_name(value) or _is_c_api_function(value):
             self._note(value.__module__, value.__name__)
         else:
             self.is_complete = False
@@ -210,6 +210,10 @@ def _is_library_name(value: Any) -> bool:
         return False
     module = sys.modules.get(str(home))
     return module is not None and _is_installed(module) and getattr(module, name, None) is value
+
+
+def _is_c_api_function(value: Any) -> bool:
+    return callable(value) and str(getattr(value, "__module__", None)).startswith("rabbet.capi")
 
 
 def _blank_copy(function: FunctionType) -> FunctionType:

@@ -5,12 +5,12 @@ import string
 import threading
 from collections.abc import Iterator
 
-import _duckdb
 import duckdb
 
 from rabbet import _core
 from rabbet.functions.declaration import checked_name
 from rabbet.functions.function import Function
+from rabbet.sql import library
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)  # as DuckDB compares names
 _registering = threading.Lock()
@@ -44,7 +44,7 @@ def register(
     if len(set(keys)) < len(keys):
         repeated = next(each for each, key in zip(names, keys, strict=True) if keys.count(key) > 1)
         raise ValueError(f"two of these functions are named {repeated}. Give one another name")
-    _core.load_duckdb(_duckdb.__file__, duckdb.__version__)
+    library.load()
 
     with _own_connection(host) as connection:
         callers = [[each.caller for each in thing.definition(reread=True).overloads] for thing in things]
