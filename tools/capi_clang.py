@@ -33,7 +33,10 @@ def declarations(clang: list[str], header: Path, triple: str) -> dict[str, str]:
     command = [*clang, f"--target={triple}", "-include", str(header), *options, "-"]
     text = subprocess.run(command, input=source, stdout=subprocess.PIPE, text=True, check=True).stdout
     found = re.findall(r"^declare (.*) @(\w+)(\(.*\))", text, re.MULTILINE)
-    return {name: re.sub(r"dso_local | (noundef|dead_on_unwind|writable|align \d+)", "", result + rest) for result, name, rest in found}
+    return {
+        name: re.sub(r"dso_local | (noundef|dead_on_unwind|writable|align \d+)", "", result + rest)
+        for result, name, rest in found
+    }
 
 
 def main() -> None:

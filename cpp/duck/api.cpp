@@ -47,7 +47,10 @@ std::string load_library(const std::string& wheel_path, std::string_view version
     if (dlsym(library, "duckdb_open") == nullptr) {
         const char* stand_in = std::getenv("RABBET_LIBDUCKDB");
         if (stand_in == nullptr || *stand_in == '\0') {
-            throw Unsupported("this build of DuckDB does not export its C API, and RABBET_LIBDUCKDB is not set to the path of libduckdb " + std::string(version));
+            throw Unsupported(
+                "this build of DuckDB does not export its C API, and RABBET_LIBDUCKDB is not set to the path "
+                "of libduckdb " +
+                std::string(version));
         }
         path = stand_in;
         library = open_stand_in(path, version);

@@ -32,8 +32,14 @@ def printed(names, folder, change=str, **environment):
     """The lines of each program. All run in one new process, since starting it takes the longest."""
     for name in names:
         (folder / f"{name}.py").write_text(change(source_of(name)))
-    command = [sys.executable, "-X", "faulthandler", "-c", "".join(f"import {n}; print('--');" for n in names)]
+    command = [
+        sys.executable,
+        "-X",
+        "faulthandler",
+        "-c",
+        "".join(f"import {n}; print('--');" for n in names),
+    ]
     environment = os.environ | {"PYTHONPATH": str(PROGRAMS), "PYTHONUTF8": "1"} | environment
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=600)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return {name: part.splitlines() for name, part in zip(names, done.stdout.split("--\n"), strict=False)}

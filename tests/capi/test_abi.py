@@ -67,16 +67,24 @@ def test_windows_calls_run_against_a_compiler_that_follows_that_abi(tmp_path):
         "{ return s; }"
         for name, (fields, _) in ECHOED.items()
     )
-    subprocess.run(["g++", "-shared", "-xc++", "-", "-o", tmp_path / "echo.so"], input=source.encode(), check=True)
+    subprocess.run(
+        ["g++", "-shared", "-xc++", "-", "-o", tmp_path / "echo.so"], input=source.encode(), check=True
+    )
     library = ctypes.CDLL(tmp_path / "echo.so")
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     for name, (_, fields) in ECHOED.items():
-        module = thunks.thunk_module(Shape(layout(name), (layout("int64_t"), layout(name))), "x86_64-pc-windows-msvc")
+        module = thunks.thunk_module(
+            Shape(layout(name), (layout("int64_t"), layout(name))), "x86_64-pc-windows-msvc"
+        )
         module.triple = llvm.get_process_triple()
         machine = llvm.Target.from_default_triple().create_target_machine(jit=True)
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(str(module).replace("call ", "call win64cc ")), machine)
+        engine = llvm.create_mcjit_compiler(
+            llvm.parse_assembly(str(module).replace("call ", "call win64cc ")), machine
+        )
         engine.finalize_object()
         arguments, results = (ctypes.c_int64 * 8)(0, *fields), (ctypes.c_int64 * len(fields))()
-        ctypes.CFUNCTYPE(None)(engine.get_function_address("thunk"))(library[f"echo_{name}"], arguments, results)
+        ctypes.CFUNCTYPE(None)(engine.get_function_address("thunk"))(
+            library[f"echo_{name}"], arguments, results
+        )
         assert list(results) == fields

@@ -39,17 +39,28 @@ class KeepOwners(rewrites.Rewrite):  # type: ignore[misc]
 
     def apply(self) -> Any:
         body = []
+        since_yield: dict[str, Any] = {}
+        # What a generator keeps across a yield is part of its type, which is settled by now.
+        sources = since_yield if self._state.func_ir.is_generator else self._sources
         for statement in self._block.body:
             body.append(statement)
-            if isinstance(statement, ir.Assign) and self._is_c_call(statement.value):
-                for owner in self._owners(list(self._addresses(statement.value))):
+            if not isinstance(statement, ir.Assign):
+                continue
+            if self._is_c_call(statement.value):
+                for owner in self._owners(list(self._addresses(statement.value)), sources):
                     body += self._use_of(owner, statement.loc)
+            if isinstance(statement.value, ir.Yield):
+                since_yield.clear()
+            else:
+                since_yield[statement.target.name] = statement.value
         self._block.body = body
         return self._block
 
     @functools.cached_property
-    def _definitions(self) -> Any:
-        return ir_utils.build_definitions(self._state.func_ir.blocks)
+    def _sources(self) -> dict[str, Any]:
+        """Only of variables with one definition, so that each owner has a value wherever the call runs."""
+        definitions = ir_utils.build_definitions(self._state.func_ir.blocks)
+        return {name: values[0] for name, values in definitions.items() if len(values) == 1}
 
     def _is_c_call(self, value: Any) -> bool:
         is_call = isinstance(value, ir.Expr) and value.op == "call"
@@ -65,22 +76,20 @@ class KeepOwners(rewrites.Rewrite):  # type: ignore[misc]
             if "intp" in layout.scalars:
                 yield argument
 
-    def _owners(self, pending: list[Any]) -> Iterator[Any]:
-        """Follows only variables with one definition, so each owner has a value wherever the call runs."""
+    def _owners(self, pending: list[Any], sources: dict[str, Any]) -> Iterator[Any]:
         visited = set()
         while pending:
             variable = pending.pop()
             if variable.name in visited:
                 continue
             visited.add(variable.name)
+            source = sources.get(variable.name)
             if isinstance(self._state.typemap[variable.name], _OWNERS):
                 yield variable
-            elif len(definitions := self._definitions[variable.name]) == 1:
-                source = definitions[0]
-                if isinstance(source, ir.Var):
-                    pending.append(source)
-                elif isinstance(source, ir.Expr) and not self._is_c_call(source):
-                    pending += source.list_vars()
+            elif isinstance(source, ir.Var):
+                pending.append(source)
+            elif isinstance(source, ir.Expr) and not self._is_c_call(source):
+                pending += source.list_vars()
 
     def _use_of(self, owner: Any, place: Any) -> list[Any]:
         typemap, context = self._state.typemap, self._state.typingctx

@@ -19,7 +19,9 @@ def halving(dtype):
         results = view(ducklib.duckdb_vector_get_data(output), rows, dtype)
         for row in range(len(values)):
             if values[row] < 0:
-                ducklib.duckdb_scalar_function_set_error(info, ducklib.duckdb_scalar_function_get_extra_info(info))
+                ducklib.duckdb_scalar_function_set_error(
+                    info, ducklib.duckdb_scalar_function_get_extra_info(info)
+                )
                 return
             results[row] = values[row] / 2
 
@@ -27,7 +29,10 @@ def halving(dtype):
 
 
 def function(name, type_id, callback):
-    handle, logical_type = ducklib.duckdb_create_scalar_function(), ducklib.duckdb_create_logical_type(type_id)
+    handle, logical_type = (
+        ducklib.duckdb_create_scalar_function(),
+        ducklib.duckdb_create_logical_type(type_id),
+    )
     ducklib.duckdb_scalar_function_set_name(handle, c_text(name))
     ducklib.duckdb_scalar_function_add_parameter(handle, logical_type)
     ducklib.duckdb_scalar_function_set_return_type(handle, logical_type)

@@ -7,7 +7,7 @@ from memory import c_text
 from numba import njit
 from numbduck import ducklib
 
-BIG = 2**64 - 1
+BIG = np.uint64(2**64 - 1)
 SAMPLES = {
     "bool": 1,
     "int8": -128,
@@ -58,7 +58,7 @@ def created(kind, *arguments):
 
 
 again = {kind: read(kind, created(kind, sample)) for kind, sample in SAMPLES.items()}
-print(repr(again) == repr(SAMPLES))  # True
+print(again == SAMPLES, type(again["bool"]).__name__)  # True int
 print(text(created("hugeint", (1, 1))))  # 18446744073709551617
 print(text(created("decimal", (9, 2, 12345, 0))))  # 123.45
 print(text(created("interval", (14, 3, 4_000_000))))  # 1 year 2 months 3 days 00:00:04

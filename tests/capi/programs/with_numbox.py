@@ -20,7 +20,9 @@ def first_cell(connection, sql):
     ducklib.duckdb_query(connection, get_unicode_data_p(sql), array_data_p(result))
     name = get_str_from_p_as_int(ducklib.duckdb_column_name(array_data_p(result), 0))
     chunk = ducklib.duckdb_fetch_chunk((result[0], result[1], result[2], result[3], result[4], result[5]))
-    cell = load_at(ducklib.duckdb_vector_get_data(ducklib.duckdb_data_chunk_get_vector(chunk, 0)), types.int32)
+    cell = load_at(
+        ducklib.duckdb_vector_get_data(ducklib.duckdb_data_chunk_get_vector(chunk, 0)), types.int32
+    )
     ducklib.duckdb_destroy_result(array_data_p(result))
     return name, cell, result[5]
 
