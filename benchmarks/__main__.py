@@ -7,7 +7,7 @@ import argparse
 import os
 import tempfile
 
-from benchmarks import arrays, calls, lists, memory, numeric, report, startup, text
+from benchmarks import arrays, calls, capi, lists, memory, numeric, report, startup, text
 
 SUITES = {
     "haversine": numeric.haversine,
@@ -20,6 +20,8 @@ SUITES = {
     "calls": calls.run,
     "threads": numeric.threads,
     "startup": startup.run,
+    "capi-startup": startup.first_query,
+    "capi-calls": capi.calls,
     "memory": memory.text_results,
     "redefinitions": memory.redefinitions,
 }

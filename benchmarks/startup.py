@@ -16,11 +16,11 @@ ROUNDS = 3
 TARGETS = {"empty": 5, "full": 1}
 
 
-def _first_result(name: str, cache: Path) -> tuple[float, float]:
+def _first_result(program: str, name: str, cache: Path) -> tuple[float, float]:
     """The seconds until a new process prints its result, and that result."""
     # With NUMBA_CACHE_DIR set, Numba reads nothing from the __pycache__ folders beside the sources.
     folders = {key: str(cache / key) for key in ("RABBET_CACHE_DIR", "NUMBA_CACHE_DIR", "XDG_CACHE_HOME")}
-    command = [sys.executable, "-m", f"benchmarks.first_result.with_{name}"]
+    command = [sys.executable, "-m", *f"benchmarks.first_result.{program.format(name)}".split()]
     environment = {**os.environ, **folders, "RABBET_CACHE": "1"}
     start = time.perf_counter()
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
@@ -36,25 +36,34 @@ def _files(cache: Path) -> dict[Path, int]:
     return {path: path.stat().st_ino for path in cache.rglob("*") if path.is_file()}
 
 
-def _empty_then_full(name: str) -> dict[str, tuple[float, float]]:
+def _empty_then_full(program: str, name: str) -> dict[str, tuple[float, float]]:
     with tempfile.TemporaryDirectory() as folder:
         cache = Path(folder)
-        empty = _first_result(name, cache)
+        empty = _first_result(program, name, cache)
         filled = _files(cache)
         if not filled:
             raise RuntimeError(f"{name} wrote nothing to its private cache, so it may have read another")
-        full = min(_first_result(name, cache) for _ in range(2))
+        full = min(_first_result(program, name, cache) for _ in range(2))
         if _files(cache) != filled:
             raise RuntimeError(f"{name} wrote to its cache again, so the cache was not full")
     return {"empty": empty, "full": full}
 
 
 def run(scale: float) -> Iterator[Line]:
+    return _compare("with_{}", "first result", scale)
+
+
+def first_query(scale: float) -> Iterator[Line]:
+    return _compare("query {}", "first jitted query through the C API", scale)
+
+
+def _compare(program: str, goal: str, scale: float) -> Iterator[Line]:
+    """`program` is a module of first_result and its arguments, with a gap for the contender's name."""
     names = ["rabbet", "numbduck"] if find_spec("numbduck") else ["rabbet"]
-    rounds = [{name: _empty_then_full(name) for name in names} for _ in range(scaled(ROUNDS, scale))]
+    rounds = [{name: _empty_then_full(program, name) for name in names} for _ in range(scaled(ROUNDS, scale))]
     for state, target in TARGETS.items():
         best = {name: min(results[name][state] for results in rounds) for name in names}
         check_agreement({name: answer for name, (_, answer) in best.items()})
         times = {name: seconds for name, (seconds, _) in best.items()}
-        work = f"process start to first result, caches {state}, best of {len(rounds)} rounds"
+        work = f"process start to {goal}, caches {state}, best of {len(rounds)} rounds"
         yield from comparison(work, times, "s", {"numbduck": target})

@@ -31,6 +31,8 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name == "capi":
+            return import_module("rabbet.capi")
         if name not in _HOMES:
             raise AttributeError(f"module 'rabbet' has no attribute {name!r}")
         globals()[name] = value = getattr(import_module(_HOMES[name]), name)

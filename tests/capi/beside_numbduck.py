@@ -1,4 +1,4 @@
-"""Compares rabbet.capi with numbduck, as a black box. `make test-numbduck` runs this; `make test` does not."""
+"""Compares rabbet.capi with numbduck, as a black box. Only `make test-numbduck` runs this."""
 
 import importlib
 import inspect

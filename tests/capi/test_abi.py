@@ -27,7 +27,7 @@ def own_declaration(name, triple):
 
 
 def normalized(declaration, triple):
-    """A pointer travels as a word does, a copy counts by its size, and no caller must trust a widened result."""
+    """A pointer travels as a word does, a copy counts by its size, and a caller may widen a result itself."""
     text = re.sub(r"\(%struct\.(\w+)\)", lambda match: f"({(layout(match[1]).size + 7) // 8})", declaration)
     text = re.sub(r"\(\[(\d) x i64\]\)(?=.*\))", r"(\1)", text)
     text = re.sub(r"^(zeroext|signext) ", "", text.replace("ptr", "i64"))

@@ -82,7 +82,7 @@ def test_table_and_scalar_callbacks_give_nulls(script):
         capi.duckdb_scalar_function_set_function(scalar, nothing.address)
         assert capi.duckdb_register_scalar_function(capi.extract_connection_ptr(con), scalar) == 0
 
-        print(con.execute("SELECT count(*), count(n), max(n), count(lost(n)) FROM countdown(5000)").fetchall())
+        print(con.sql("SELECT count(*), count(n), max(n), count(lost(n)) FROM countdown(5000)").fetchall())
         try:
             con.execute("FROM countdown(-1)")
         except duckdb.BinderException as error:

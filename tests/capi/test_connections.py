@@ -113,6 +113,6 @@ def test_a_stand_in_serves_only_a_wheel_that_hides_its_c_api(script, tmp_path):
     assert absent.startswith("RABBET_LIBDUCKDB: ./absent.so: cannot open")
     assert "which is not DuckDB" in foreign
     assert other == (
-        f"RABBET_LIBDUCKDB names ./other.so, which is DuckDB v1.1.3. It must be DuckDB v{duckdb.__version__}, "
-        "as in Python's duckdb package"
+        f"RABBET_LIBDUCKDB names ./other.so, which is DuckDB v1.1.3. "
+        f"It must be DuckDB v{duckdb.__version__}, as in Python's duckdb package"
     )
