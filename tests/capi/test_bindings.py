@@ -176,6 +176,12 @@ def test_a_missing_function_says_so():
         njit(lambda: capi.duckdb_get_timestamp_tz_ns(0))()
 
 
+@pytest.mark.skipif(VERSION >= (2, 0), reason="this DuckDB catches the exception itself")
+def test_a_cpp_exception_from_duckdb_reaches_python():
+    with pytest.raises(RuntimeError, match="Date out of range: 2024-13-1"):
+        capi.duckdb_to_date((2024, 13, 1))
+
+
 def test_calls_from_python_release_the_gil(script):
     """Only another Python thread can end this query."""
     output = script("""
