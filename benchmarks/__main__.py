@@ -7,7 +7,19 @@ import argparse
 import os
 import tempfile
 
-from benchmarks import arrays, calls, capi, lists, memory, numeric, report, startup, text
+from benchmarks import (
+    aggregates,
+    arrays,
+    calls,
+    capi,
+    lists,
+    memory,
+    numeric,
+    report,
+    startup,
+    state_memory,
+    text,
+)
 
 SUITES = {
     "haversine": numeric.haversine,
@@ -24,6 +36,12 @@ SUITES = {
     "capi-calls": capi.calls,
     "memory": memory.text_results,
     "redefinitions": memory.redefinitions,
+    "median": aggregates.median,
+    "variance": aggregates.variance,
+    "returns": aggregates.rate_of_return,
+    "frames": aggregates.frames,
+    "generator": aggregates.generator,
+    "states": state_memory.run,
 }
 
 
