@@ -4,13 +4,13 @@ import contextlib
 import threading
 from collections.abc import Iterator
 
-import _duckdb
 import duckdb
 
 from rabbet import _core
 from rabbet._core import Form, Standing
 from rabbet.functions.compiled import Compiled
 from rabbet.functions.declaration import checked_name
+from rabbet.sql import library
 from rabbet.sql.names import BuiltIns, key_of
 
 _registering = threading.Lock()
@@ -47,7 +47,7 @@ def register(
     if len(set(keys)) < len(keys):
         repeated = next(each for each, key in zip(names, keys, strict=True) if keys.count(key) > 1)
         raise ValueError(f"two of these functions are named {repeated}. Give one another name")
-    _core.load_duckdb(_duckdb.__file__, duckdb.__version__)
+    library.load()
 
     with _own_connection(host) as connection:
         callers = [[each.caller for each in thing.definition(reread=True).overloads] for thing in things]
