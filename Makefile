@@ -8,16 +8,20 @@ COMPARE_ARGS ?=
 # One environment for each supported DuckDB. numbduck runs only in the older one, so benchmarks run there.
 NEW := .venv
 OLD := .venv-1.5
+OLDEST := .venv-1.2
 PINS$(NEW) := 'duckdb==2.0.*' 'numba==0.68.*'
 PINS$(OLD) := 'duckdb==1.5.*' 'numba==0.67.*'
+PINS$(OLDEST) := 'duckdb==1.2.2' 'numba==0.67.*'
 BUILD$(NEW) := build/duckdb-2.0
 BUILD$(OLD) := build/duckdb-1.5
+BUILD$(OLDEST) := build/duckdb-1.2
 
 CXX_FILES := $(shell find cpp tests -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
 # Folders are inputs too: removing a file changes only its folder.
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(CXX_FILES) $(shell find cpp)
 
-.PHONY: help demo test test-2.0 test-1.5 test-cpp test-torch compare bench lint lint-python lint-cpp format clean
+.PHONY: help demo test test-2.0 test-1.5 test-1.2 test-numbduck bench lint lint-python lint-cpp format clean
+.PHONY: test-cpp test-torch compare
 # Two pip processes must not write to one environment at once.
 .NOTPARALLEL:
 .SECONDEXPANSION:
@@ -25,7 +29,8 @@ BUILD_INPUTS := pyproject.toml CMakeLists.txt $(CXX_FILES) $(shell find cpp)
 help:
 	@echo "make demo     find the world's most remote airports"
 	@echo "make test     run the tests on both DuckDB versions (one: test-2.0, test-1.5; PYTEST_ARGS=...)"
-	@echo "              and the stream engine's C++ tests under sanitizers (alone: test-cpp)"
+	@echo "             and the stream engine's C++ tests under sanitizers (alone: test-cpp)"
+	@echo "             rabbet.capi alone: test-1.2 on the oldest DuckDB, test-numbduck beside numbduck"
 	@echo "make test-torch  install PyTorch, which is large, and run the tests that need it"
 	@echo "make compare  run random stream plans in rabbet and in RetractorDB (COMPARE_ARGS='--plans 5000')"
 	@echo "make bench    measure rabbet beside its peers (BENCH_ARGS='haversine --scale 0.1')"
@@ -56,6 +61,12 @@ test-torch: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/torch.stamp
 compare: $(NEW)/rabbet.stamp $(NEW)/stream.stamp
 	$(NEW)/bin/python tests/stream/compare_with_peer.py $(COMPARE_ARGS)
 
+test-1.2: $(OLDEST)/rabbet.stamp $(OLDEST)/test.stamp
+	$(OLDEST)/bin/python -m pytest tests/capi $(PYTEST_ARGS)
+
+test-numbduck: $(OLD)/rabbet.stamp $(OLD)/test.stamp $(OLD)/bench.stamp
+	$(OLD)/bin/python -m pytest tests/capi/beside_numbduck.py $(PYTEST_ARGS)
+
 bench: $(OLD)/rabbet.stamp $(OLD)/bench.stamp
 	$(OLD)/bin/python -m benchmarks $(BENCH_ARGS)
 
@@ -77,11 +88,11 @@ format: $(NEW)/lint.stamp
 	$(NEW)/bin/ruff format .
 
 clean:
-	rm -rf $(NEW) $(OLD) build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
+	rm -rf $(NEW) $(OLD) $(OLDEST) build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
 	find . -name __pycache__ -prune -exec rm -rf {} +
 
 # A stamp file records one finished installation in its environment, $(@D).
-stamps = $(foreach env,$(NEW) $(OLD),$(patsubst %,$(env)/%.stamp,$(1)))
+stamps = $(foreach env,$(NEW) $(OLD) $(OLDEST),$(patsubst %,$(env)/%.stamp,$(1)))
 PIP_INSTALL = $(@D)/bin/python -m pip install --quiet --disable-pip-version-check
 
 # --group needs pip 25.1, which is newer than the pip that comes with most Pythons.

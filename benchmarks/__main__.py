@@ -7,7 +7,19 @@ import argparse
 import os
 import tempfile
 
-from benchmarks import aggregates, arrays, calls, lists, memory, numeric, report, startup, state_memory, text
+from benchmarks import (
+    aggregates,
+    arrays,
+    calls,
+    capi,
+    lists,
+    memory,
+    numeric,
+    report,
+    startup,
+    state_memory,
+    text,
+)
 from benchmarks.streams import costs, filters, shapes
 
 SUITES = {
@@ -21,6 +33,8 @@ SUITES = {
     "calls": calls.run,
     "threads": numeric.threads,
     "startup": startup.run,
+    "capi-startup": startup.first_query,
+    "capi-calls": capi.calls,
     "memory": memory.text_results,
     "redefinitions": memory.redefinitions,
     "median": aggregates.median,
