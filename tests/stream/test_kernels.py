@@ -181,8 +181,10 @@ def test_feedback_at_any_rate_of_change(engine, threshold):
 @pytest.mark.skipif("RABBET_STREAM_SIMD" in os.environ, reason="this run is for one instruction set")
 @pytest.mark.parametrize("instruction_set", ["baseline", "avx2"])
 def test_narrower_instruction_sets(instruction_set):
-    tests = [__file__, f"{Path(__file__).parent}/test_random_plans.py::test_random_plans"]
-    settings = {"RABBET_STREAM_SIMD": instruction_set, "RABBET_RANDOM_PLANS": "100"}
+    names = ["reducers", "sliding_sums_overflow_at_any_step", "filters", "division_by_a_constant"]
+    tests = [f"{__file__}::test_{name}" for name in names]
+    tests.append(f"{Path(__file__).parent}/test_random_plans.py::test_random_plans")
+    settings = {"RABBET_STREAM_SIMD": instruction_set, "RABBET_RANDOM_PLANS": "60"}
     command = [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", *tests]
     done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stdout

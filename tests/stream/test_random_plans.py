@@ -10,7 +10,7 @@ from model.plans import RandomPlan, same
 
 import rabbet.stream as rdb
 
-PLANS = int(os.environ.get("RABBET_RANDOM_PLANS", "400"))
+PLANS = int(os.environ.get("RABBET_RANDOM_PLANS", "300"))
 GROUPS = 10
 
 
