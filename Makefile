@@ -6,31 +6,34 @@ BENCH_ARGS ?=
 COMPARE_ARGS ?=
 
 # One environment for each supported DuckDB. numbduck runs only in the older one, so benchmarks run there.
+# The first has an editable install, and the others get a wheel from the same build.
 NEW := .venv
 OLD := .venv-1.5
 OLDEST := .venv-1.2
 PINS$(NEW) := 'duckdb==2.0.*' 'numba==0.68.*'
 PINS$(OLD) := 'duckdb==1.5.*' 'numba==0.67.*'
 PINS$(OLDEST) := 'duckdb==1.2.2' 'numba==0.67.*'
-BUILD$(NEW) := build/duckdb-2.0
-BUILD$(OLD) := build/duckdb-1.5
-BUILD$(OLDEST) := build/duckdb-1.2
+BUILD := build/release
+WHEELS := build/wheels
 
 CXX_FILES := $(shell find cpp tests -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
 # Folders are inputs too: removing a file changes only its folder.
-BUILD_INPUTS := pyproject.toml CMakeLists.txt $(CXX_FILES) $(shell find cpp)
+BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find cpp)
+PYTHON_FILES := $(shell find src -name '*.py' -o -name '*.json')
 
 .PHONY: help demo test test-2.0 test-1.5 test-1.2 test-numbduck bench lint lint-python lint-cpp format clean
 .PHONY: test-cpp test-torch compare
 # Two pip processes must not write to one environment at once.
+ifndef INSTALLED
 .NOTPARALLEL:
+endif
 .SECONDEXPANSION:
 
 help:
 	@echo "make demo     find the world's most remote airports"
 	@echo "make test     run the tests on both DuckDB versions (one: test-2.0, test-1.5; PYTEST_ARGS=...)"
-	@echo "             and the stream engine's C++ tests under sanitizers (alone: test-cpp)"
-	@echo "             rabbet.capi alone: test-1.2 on the oldest DuckDB, test-numbduck beside numbduck"
+	@echo "              and the stream engine's C++ tests under sanitizers (alone: test-cpp)"
+	@echo "              rabbet.capi alone: test-1.2 on the oldest DuckDB, test-numbduck beside numbduck"
 	@echo "make test-torch  install PyTorch, which is large, and run the tests that need it"
 	@echo "make compare  run random stream plans in rabbet and in RetractorDB (COMPARE_ARGS='--plans 5000')"
 	@echo "make bench    measure rabbet beside its peers (BENCH_ARGS='haversine --scale 0.1')"
@@ -41,7 +44,8 @@ help:
 demo: $(NEW)/rabbet.stamp
 	$(NEW)/bin/python examples/remote_airports.py
 
-test: test-2.0 test-1.5 test-cpp
+test: $(foreach env,$(NEW) $(OLD),$(env)/rabbet.stamp $(env)/test.stamp) $(NEW)/stream.stamp
+	$(MAKE) --no-print-directory --jobs 2 --output-sync INSTALLED=1 test-2.0 test-1.5 test-cpp
 
 test-2.0: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/stream.stamp
 	$(NEW)/bin/python -m pytest $(PYTEST_ARGS)
@@ -51,7 +55,7 @@ test-1.5: $(OLD)/rabbet.stamp $(OLD)/test.stamp
 	$(OLD)/bin/python -m pytest --ignore tests/stream $(PYTEST_ARGS)
 
 test-cpp: $(NEW)/build.stamp
-	PATH="$(CURDIR)/$(NEW)/bin:$$PATH" cmake -S tests/cpp -B build/sanitized -G Ninja
+	$(WITH_BUILD_TOOLS) cmake -S tests/cpp -B build/sanitized -G Ninja
 	$(NEW)/bin/cmake --build build/sanitized
 	build/sanitized/stream_tests
 
@@ -80,7 +84,7 @@ lint-python: $(NEW)/rabbet.stamp $(NEW)/lint.stamp
 # clang-tidy checks each header through the sources that include it.
 lint-cpp: $(NEW)/rabbet.stamp $(NEW)/lint.stamp
 	$(NEW)/bin/clang-format --dry-run -Werror $(CXX_FILES)
-	echo $(filter %.cpp,$(CXX_FILES)) | xargs -n 1 -P 2 $(NEW)/bin/clang-tidy --quiet -p $(BUILD$(NEW))
+	echo $(filter %.cpp,$(CXX_FILES)) | xargs -n 1 -P 2 $(NEW)/bin/clang-tidy --quiet -p $(BUILD)
 
 format: $(NEW)/lint.stamp
 	$(NEW)/bin/clang-format -i $(CXX_FILES)
@@ -106,8 +110,20 @@ $(call stamps,build test stream torch lint bench): $$(@D)/pip.stamp pyproject.to
 	$(PIP_INSTALL) --group $(basename $(@F)) $(PINS$(@D))
 	@touch $@
 
+BUILD_OPTIONS := --no-build-isolation --config-settings build-dir=$(BUILD)
+WITH_BUILD_TOOLS := PATH="$(CURDIR)/$(NEW)/bin:$$PATH"
+
 # The install is editable, so only a change to the C++ or to the build repeats it.
-$(call stamps,rabbet): $$(@D)/build.stamp $(BUILD_INPUTS)
-	PATH="$(CURDIR)/$(@D)/bin:$$PATH" $(PIP_INSTALL) --no-build-isolation \
-		--config-settings build-dir=$(BUILD$(@D)) --editable '.[demo]' $(PINS$(@D))
+$(NEW)/rabbet.stamp: $(NEW)/build.stamp $(BUILD_INPUTS)
+	$(WITH_BUILD_TOOLS) $(PIP_INSTALL) $(BUILD_OPTIONS) --editable '.[demo]' $(PINS$(NEW))
+	@touch $@
+
+$(WHEELS)/wheel.stamp: $(NEW)/rabbet.stamp $(PYTHON_FILES)
+	rm -rf $(WHEELS)
+	$(WITH_BUILD_TOOLS) $(NEW)/bin/python -m pip wheel --quiet $(BUILD_OPTIONS) --no-deps --wheel-dir $(WHEELS) .
+	@touch $@
+
+$(OLD)/rabbet.stamp $(OLDEST)/rabbet.stamp: $$(@D)/pip.stamp $(WHEELS)/wheel.stamp
+	$(PIP_INSTALL) $(PINS$(@D))
+	$(PIP_INSTALL) --force-reinstall --no-deps $(WHEELS)/*.whl
 	@touch $@
