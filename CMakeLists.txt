@@ -14,7 +14,7 @@ add_subdirectory(cpp/math)
 
 # One library for each folder of cpp/. They depend on rabbet_kernel, and never on each other.
 function(rabbet_library folder)
-  file(GLOB sources CONFIGURE_DEPENDS cpp/${folder}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/${folder}/*.cpp)
   add_library(rabbet_${folder} STATIC ${sources})
   target_include_directories(rabbet_${folder} PUBLIC cpp)
   target_link_libraries(rabbet_${folder} PUBLIC ${ARGN})

@@ -34,6 +34,8 @@ def test_page(path, capsys):
         "rabbet.functions.compiled",
         "rabbet.functions.aggregate",
         "rabbet.functions.table_function",
+        "rabbet.sql.connection",
+        "rabbet.sql.handles",
         "rabbet.sql.register",
     ],
 )

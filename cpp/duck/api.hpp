@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "kernel/column.hpp"
+
 namespace rabbet::duck {
 
 // Opaque handles, named as in duckdb.h less the prefix.
@@ -23,12 +25,85 @@ struct TableFunction;
 struct BindInfo;
 struct InitInfo;
 struct FunctionInfo;
+struct PreparedStatement;
+struct Appender;
 
 using Index = std::uint64_t;
 using Deleter = void (*)(void*);
 enum class Outcome : int { success, error };  // duckdb_state
 
+struct Result {
+    void* members[6];
+};
+
 // clang-format off
+// For the safe API. A date or a timestamp is a struct of one integer, which passes as that integer does.
+#define RABBET_DUCKDB_QUERY_FUNCTIONS(X) \
+    X(free, void(void*)) \
+    X(interrupt, void(Connection*)) \
+    X(query, Outcome(Connection*, const char*, Result*)) \
+    X(prepare, Outcome(Connection*, const char*, PreparedStatement**)) \
+    X(prepare_error, const char*(PreparedStatement*)) \
+    X(destroy_prepare, void(PreparedStatement**)) \
+    X(nparams, Index(PreparedStatement*)) \
+    X(bind_value, Outcome(PreparedStatement*, Index, Value*)) \
+    X(clear_bindings, Outcome(PreparedStatement*)) \
+    X(execute_prepared, Outcome(PreparedStatement*, Result*)) \
+    X(execute_prepared_streaming, Outcome(PreparedStatement*, Result*)) \
+    X(result_error, const char*(Result*)) \
+    X(result_is_streaming, bool(Result)) \
+    X(rows_changed, Index(Result*)) \
+    X(column_count, Index(Result*)) \
+    X(column_name, const char*(Result*, Index)) \
+    X(column_logical_type, LogicalType*(Result*, Index)) \
+    X(fetch_chunk, DataChunk*(Result)) \
+    X(destroy_result, void(Result*)) \
+    X(create_data_chunk, DataChunk*(LogicalType**, Index)) \
+    X(data_chunk_reset, void(DataChunk*)) \
+    X(destroy_data_chunk, void(DataChunk**)) \
+    X(array_vector_get_child, Vector*(Vector*)) \
+    X(get_type_id, int(LogicalType*)) \
+    X(decimal_width, std::uint8_t(LogicalType*)) \
+    X(decimal_scale, std::uint8_t(LogicalType*)) \
+    X(decimal_internal_type, int(LogicalType*)) \
+    X(enum_internal_type, int(LogicalType*)) \
+    X(enum_dictionary_size, std::uint32_t(LogicalType*)) \
+    X(enum_dictionary_value, char*(LogicalType*, Index)) \
+    X(list_type_child_type, LogicalType*(LogicalType*)) \
+    X(array_type_child_type, LogicalType*(LogicalType*)) \
+    X(array_type_array_size, Index(LogicalType*)) \
+    X(struct_type_child_count, Index(LogicalType*)) \
+    X(struct_type_child_name, char*(LogicalType*, Index)) \
+    X(struct_type_child_type, LogicalType*(LogicalType*, Index)) \
+    X(get_varchar, char*(Value*)) \
+    X(create_null_value, Value*()) \
+    X(create_bool, Value*(bool)) \
+    X(create_int8, Value*(std::int8_t)) \
+    X(create_int16, Value*(std::int16_t)) \
+    X(create_int32, Value*(std::int32_t)) \
+    X(create_int64, Value*(std::int64_t)) \
+    X(create_uint8, Value*(std::uint8_t)) \
+    X(create_uint16, Value*(std::uint16_t)) \
+    X(create_uint32, Value*(std::uint32_t)) \
+    X(create_uint64, Value*(std::uint64_t)) \
+    X(create_float, Value*(float)) \
+    X(create_double, Value*(double)) \
+    X(create_varchar_length, Value*(const char*, Index)) \
+    X(create_blob, Value*(const char*, Index)) \
+    X(create_date, Value*(std::int32_t)) \
+    X(create_timestamp, Value*(std::int64_t)) \
+    X(create_interval, Value*(Interval)) \
+    X(create_struct_value, Value*(LogicalType*, Value**)) \
+    X(appender_create_ext, Outcome(Connection*, const char*, const char*, const char*, Appender**)) \
+    X(appender_create_query, Outcome(Connection*, const char*, Index, LogicalType**, const char*, \
+        const char**, Appender**)) \
+    X(appender_add_column, Outcome(Appender*, const char*)) \
+    X(append_data_chunk, Outcome(Appender*, DataChunk*)) \
+    X(appender_flush, Outcome(Appender*)) \
+    X(appender_clear, Outcome(Appender*)) \
+    X(appender_error, const char*(Appender*)) \
+    X(appender_destroy, Outcome(Appender**))
+
 #define RABBET_DUCKDB_FUNCTIONS(X) \
     X(library_version, const char*()) \
     X(create_logical_type, LogicalType*(int)) \
@@ -114,7 +189,8 @@ enum class Outcome : int { success, error };  // duckdb_state
     X(init_set_max_threads, void(InitInfo*, Index)) \
     X(init_set_error, void(InitInfo*, const char*)) \
     X(function_get_init_data, void*(FunctionInfo*)) \
-    X(function_set_error, void(FunctionInfo*, const char*))
+    X(function_set_error, void(FunctionInfo*, const char*)) \
+    RABBET_DUCKDB_QUERY_FUNCTIONS(X)
 // clang-format on
 
 struct Api {

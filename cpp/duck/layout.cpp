@@ -15,13 +15,6 @@ namespace {
 int major_version = 0;
 void (*flatten_vector)(Vector*, Index) = nullptr;
 
-template <class T = const void*>
-T read(const void* object, std::ptrdiff_t offset) {
-    T value;
-    std::memcpy(static_cast<void*>(&value), static_cast<const char*>(object) + offset, sizeof(T));
-    return value;
-}
-
 const void* native_object(const void* python_object, std::string_view metatype, bool is_1) {
     constexpr std::ptrdiff_t header = python_object_header;
     if (metatype == "pybind11_type" && is_1) return read(python_object, header);
@@ -54,11 +47,6 @@ std::uint8_t* flag_set_by(Function* function, Setter set) {
     }
     if (flag == nullptr) refuse_layout("a function");
     return flag;
-}
-
-template <class Result, class... Arguments>
-Result call_private(const char* mangled_name, Arguments... arguments) {
-    return reinterpret_cast<Result (*)(Arguments...)>(private_symbol(mangled_name))(arguments...);
 }
 
 // Throws duckdb::NotImplementedException, which derives from std::runtime_error and adds no members.
@@ -124,7 +112,7 @@ Session session_of(const void* python_connection, std::string_view metatype) {
         flatten_vector =
             reinterpret_cast<decltype(flatten_vector)>(private_symbol("_ZN6duckdb6Vector7FlattenEm"));
     }
-    return {.connection = connection, .database = read(database, 0)};
+    return {.connection = connection, .database = read(database, 0), .holder = object};
 }
 
 Connection* connection_of(const void* python_connection, std::string_view metatype,

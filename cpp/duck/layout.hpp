@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <string_view>
 
 #include "duck/api.hpp"
@@ -19,9 +20,22 @@ bool is_version_1();
 [[noreturn]] void refuse_layout(const std::string& what);
 void* private_symbol(const char* mangled_name);
 
+template <class T = const void*>
+T read(const void* object, std::ptrdiff_t offset) {
+    T value;
+    std::memcpy(static_cast<void*>(&value), static_cast<const char*>(object) + offset, sizeof(T));
+    return value;
+}
+
+template <class Returned, class... Arguments>
+Returned call_private(const char* mangled_name, Arguments... arguments) {
+    return reinterpret_cast<Returned (*)(Arguments...)>(private_symbol(mangled_name))(arguments...);
+}
+
 struct Session {
     Connection* connection;
     const void* database;  // an identity, equal for all connections to one database
+    const void* holder;    // the C++ object behind the Python one
 };
 
 // The handles inside an open duckdb.DuckDBPyConnection, valid until it closes. `metatype` is the name of

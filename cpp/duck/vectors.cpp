@@ -24,12 +24,16 @@ Vector* child_vector(Vector* vector, Kind kind, std::size_t index) {
 
 }  // namespace
 
+int type_id(Kind kind) { return type_ids[static_cast<std::size_t>(kind)]; }
+
 Owned<LogicalType, &Api::destroy_logical_type> logical_type(const Type& type) {
     using Result = Owned<LogicalType, &Api::destroy_logical_type>;
     if (type.kind == Kind::list) return Result(api().create_list_type(logical_type(type.children[0]).get()));
     if (type.kind != Kind::record) {
-        return Result(api().create_logical_type(type_ids[static_cast<std::size_t>(type.kind)]));
+        return Result(api().create_logical_type(type_id(type.kind)));
     }
+    constexpr int type_of_null = 36;  // a record without fields is the type of None
+    if (type.children.empty()) return Result(api().create_logical_type(type_of_null));
     std::vector<Result> owned;
     std::vector<LogicalType*> fields;
     std::vector<const char*> names;

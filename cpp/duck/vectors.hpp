@@ -8,6 +8,7 @@
 
 namespace rabbet::duck {
 
+int type_id(Kind kind);  // a duckdb_type
 Owned<LogicalType, &Api::destroy_logical_type> logical_type(const Type& type);
 
 // One value as a vector's row 0.

@@ -31,6 +31,17 @@ struct Column {
     [[nodiscard]] bool is_valid(std::int64_t row) const {
         return validity == nullptr || ((validity[row / word_bits] >> (row % word_bits)) & 1) != 0;
     }
+    // Whether rows [begin, begin + length) all hold a value.
+    [[nodiscard]] bool has_no_null(std::int64_t begin, std::int64_t length) const {
+        if (validity == nullptr || length == 0) return true;
+        const std::int64_t last = begin + length - 1;
+        ValidityWord missing = ~validity[begin / word_bits] & (all_valid << (begin % word_bits));
+        for (std::int64_t word = begin / word_bits + 1; word <= last / word_bits; ++word) {
+            if (missing != 0) return false;
+            missing = ~validity[word];
+        }
+        return (missing & (all_valid >> (word_bits - 1 - last % word_bits))) == 0;
+    }
     void set_null(std::int64_t row) const {
         validity[row / word_bits] &= ~(ValidityWord{1} << (row % word_bits));
     }
@@ -78,6 +89,11 @@ struct Interval {
     std::int32_t months;
     std::int32_t days;
     std::int64_t microseconds;
+
+    // In microseconds, less the months.
+    [[nodiscard]] std::int64_t fixed_length() const {
+        return static_cast<std::int64_t>(static_cast<std::uint64_t>(days) * 86'400'000'000 + microseconds);
+    }
 };
 
 static_assert(sizeof(Text) == 16 && sizeof(ListEntry) == 16 && sizeof(Interval) == 16);

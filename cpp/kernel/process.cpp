@@ -20,15 +20,15 @@ std::atomic<Handler> wrapped_handler{nullptr};
 const void* owner_base = nullptr;
 bool (*owner_stops_work)() = nullptr;
 thread_local bool thread_is_interruptible = false;
+std::atomic<const InterruptAction*> innermost_action{nullptr};
+std::atomic<int> running_handlers{0};
 
 void count_interrupt(int signal) {
+    ++running_handlers;
     interrupt_count.fetch_add(1, std::memory_order_relaxed);
     wrapped_handler.load()(signal);
-}
-
-const void* binary_of(const void* address) {
-    Dl_info info{};
-    return dladdr(address, &info) != 0 ? info.dli_fbase : nullptr;
+    if (const InterruptAction* action = innermost_action) action->run();
+    --running_handlers;
 }
 
 // Milliseconds by a clock that ticks only every few, and is cheap to read.
@@ -51,6 +51,11 @@ std::uintptr_t stack_floor() {
 }
 
 }  // namespace
+
+const void* binary_of(const void* address) {
+    Dl_info info{};
+    return dladdr(address, &info) != 0 ? info.dli_fbase : nullptr;
+}
 
 void set_interrupt_owner(const void* address, bool (*stops_work)()) {
     owner_base = binary_of(address);
@@ -98,6 +103,21 @@ bool InterruptWatch::must_stop() {
 void InterruptWatch::note_progress() {
     const std::int64_t now = coarse_time();
     if (last_progress_ != now) last_progress_ = now;
+}
+
+InterruptAction::InterruptAction(void (*stop)(void*), void* argument)
+    : stop_(stop), argument_(argument), outer_(innermost_action) {
+    innermost_action = this;
+}
+
+InterruptAction::~InterruptAction() {
+    innermost_action = outer_;
+    while (running_handlers != 0) sched_yield();  // a handler runs on any thread
+}
+
+void InterruptAction::run() const {
+    stop_(argument_);
+    if (outer_ != nullptr) outer_->run();
 }
 
 bool is_stack_low() {

@@ -9,6 +9,9 @@ namespace rabbet {
 // Counts SIGINTs. A loop in a kernel polls it and, when it changes, asks is_interruptible().
 extern std::atomic<std::int32_t> interrupt_count;
 
+// Where the program or library that holds `address` is loaded; null for any other address.
+const void* binary_of(const void* address);
+
 // Names the program's own SIGINT handling by any address inside the binary that holds its handler.
 // Only that handler is ever wrapped, since another library's might call ours in turn, and only while
 // `stops_work` says that the program takes SIGINT to mean "stop".
@@ -43,6 +46,23 @@ class InterruptWatch {
   private:
     std::atomic<std::int32_t> seen_{interrupt_count.load()};
     std::atomic<std::int64_t> last_progress_{0};
+};
+
+// While it exists, SIGINT also calls `stop`, which must be async-signal-safe. For the main thread only.
+class InterruptAction {
+  public:
+    InterruptAction(void (*stop)(void*), void* argument);
+    InterruptAction(const InterruptAction&) = delete;
+    InterruptAction& operator=(const InterruptAction&) = delete;
+    ~InterruptAction();
+
+    // Calls this `stop`, and those of the actions that it is nested in.
+    void run() const;
+
+  private:
+    void (*stop_)(void*);
+    void* argument_;
+    const InterruptAction* outer_;
 };
 
 // Whether a recursive function must stop, because this thread's stack is nearly used up.

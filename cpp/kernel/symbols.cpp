@@ -33,16 +33,8 @@ bool write_bytes(Column* column, std::int64_t row, const char* bytes, std::size_
     }
 }
 
-// Whether rows [begin, begin + length) all hold a value.
 bool has_no_null(const Column* column, std::int64_t begin, std::int64_t length) noexcept {
-    if (column->validity == nullptr || length == 0) return true;
-    const std::int64_t last = begin + length - 1;
-    ValidityWord missing = ~column->validity[begin / word_bits] & (all_valid << (begin % word_bits));
-    for (std::int64_t word = begin / word_bits + 1; word <= last / word_bits; ++word) {
-        if (missing != 0) return false;
-        missing = ~column->validity[word];
-    }
-    return (missing & (all_valid >> (word_bits - 1 - last % word_bits))) == 0;
+    return column->has_no_null(begin, length);
 }
 
 }  // namespace

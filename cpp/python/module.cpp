@@ -16,6 +16,8 @@
 #include "numba/heap.hpp"
 #include "numba/symbols.hpp"
 #include "python/c_function.hpp"
+#include "python/queries.hpp"
+#include "python/query_host.hpp"
 #include "python/rows.hpp"
 
 namespace rabbet::python {
@@ -101,6 +103,7 @@ void bind_convention(nb::module_& module) {
         symbols.emplace_back("rabbet_run_in_python_thread", run_in_python_thread);
         return by_name(symbols);
     });
+    module.def("query_symbols", [] { return by_name(query_symbols()); });
     module.def("heap_symbols", [] { return by_name(numba::heap_symbols()); });
     module.attr("MATH_BUNDLE_REGISTERS") = math::bundle_registers;
     module.def("math_routines", [](int lanes) {
@@ -228,12 +231,6 @@ void bind_calls(nb::module_& module) {
             nb::arg().none());
 }
 
-std::string metatype_of(nb::handle object) { return nb::str(object.type().type().attr("__name__")).c_str(); }
-
-duck::Session session_of(nb::handle connection) {
-    return duck::session_of(connection.ptr(), metatype_of(connection));
-}
-
 Overloads overloads_of(const std::vector<const Caller*>& callers) {
     Overloads overloads;
     for (const Caller* caller : callers) overloads.push_back(caller->kernel());
@@ -283,4 +280,5 @@ NB_MODULE(_core, module) {
     bind_calls(module);
     bind_c_functions(module);
     bind_duckdb(module);
+    bind_queries(module);
 }

@@ -14,35 +14,6 @@ namespace {
 
 namespace chrono = std::chrono;
 
-// Calls `function` with a value of the C++ type of a numeric kind.
-template <class Function>
-auto with_number_type(Kind kind, Function function) {
-    switch (kind) {
-        case Kind::boolean:
-            return function(bool{});
-        case Kind::int8:
-            return function(std::int8_t{});
-        case Kind::int16:
-            return function(std::int16_t{});
-        case Kind::int32:
-            return function(std::int32_t{});
-        case Kind::int64:
-            return function(std::int64_t{});
-        case Kind::uint8:
-            return function(std::uint8_t{});
-        case Kind::uint16:
-            return function(std::uint16_t{});
-        case Kind::uint32:
-            return function(std::uint32_t{});
-        case Kind::uint64:
-            return function(std::uint64_t{});
-        case Kind::float32:
-            return function(float{});
-        default:
-            return function(double{});
-    }
-}
-
 bool is_time(Kind kind) { return kind == Kind::date || kind == Kind::timestamp || kind == Kind::interval; }
 
 bool is_real_number(PyObject* object) {

@@ -13,21 +13,30 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from rabbet.errors import CacheWarning, CompileError
+from rabbet.errors import CacheWarning, CompileError, SqlError
 
 if TYPE_CHECKING:
     from rabbet.functions.aggregate import Aggregate, aggregate
     from rabbet.functions.function import Function, udf
     from rabbet.functions.table_function import TableFunction, table_function
+    from rabbet.sql.connection import Connection, connect
+    from rabbet.sql.handles import Appender, Index, Rows, Statement
     from rabbet.sql.register import register
 
 __all__ = [
     "Aggregate",
+    "Appender",
     "CacheWarning",
     "CompileError",
+    "Connection",
     "Function",
+    "Index",
+    "Rows",
+    "SqlError",
+    "Statement",
     "TableFunction",
     "aggregate",
+    "connect",
     "register",
     "table_function",
     "udf",
@@ -42,6 +51,8 @@ _HOMES = {
     "TableFunction": "rabbet.functions.table_function",
     "table_function": "rabbet.functions.table_function",
     "register": "rabbet.sql.register",
+    **dict.fromkeys(("Connection", "connect"), "rabbet.sql.connection"),
+    **dict.fromkeys(("Appender", "Index", "Rows", "Statement"), "rabbet.sql.handles"),
 }
 
 if not TYPE_CHECKING:

@@ -9,3 +9,7 @@ class CompileError(TypeError):
 
 class CacheWarning(UserWarning):
     """Compiled functions cannot be saved, so each process compiles them again."""
+
+
+class SqlError(Exception):
+    """A call on `rb.connect`'s handles has failed. Where DuckDB is the cause, this has its message."""

@@ -10,6 +10,7 @@ import dis
 import enum
 import hashlib
 import sys
+import typing
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -169,7 +170,7 @@ class Snapshot:
                 .view(np.uint8)
                 .data
             )
-        elif type(value) in _PLAIN_TYPES:
+        elif type(value) in _PLAIN_TYPES or value is type(None):
             self._note(type(value), value, np.signbit(value) if type(value) is float else None)
         elif isinstance(value, Declared):
             value = self._define(value.declaration)
@@ -190,10 +191,15 @@ class Snapshot:
             self._note(issubclass(value, int), value.__name__)
             self._freeze([(name, member.value) for name, member in dict[str, Any](value.__members__).items()])
         elif is_record_class(value):
-            self._note(value.__name__, value._fields)
+            self._note(value.__name__, value._fields, getattr(value, "__annotations__", None))
             self._freeze(value.__new__.__defaults__)
         elif isinstance(value, np.dtype | numba.types.Number | numba.types.Boolean | numba.types.UnicodeType):
             self._note(value)
+        elif typing.get_origin(value):  # such as `float | None`, for a query's column
+            self._note(typing.get_origin(value))
+            self._freeze(typing.get_args(value))
+        elif getattr(value, "__module__", None) == "rabbet.sql.connection":
+            self._note(getattr(value, "__name__", None))
         elif _is_library_name(value) or _is_c_api_function(value):
             self._note(value.__module__, value.__name__)
         else:

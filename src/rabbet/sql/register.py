@@ -17,7 +17,10 @@ _registering = threading.Lock()
 
 
 def register(
-    host: duckdb.DuckDBPyConnection, *things: Compiled, name: str | None = None, override: bool = False
+    host: duckdb.DuckDBPyConnection | _core.ConnectionHandle,
+    *things: Compiled,
+    name: str | None = None,
+    override: bool = False,
 ) -> None:
     """Make functions callable from SQL, on every connection to the host's database, until it closes.
 
@@ -32,6 +35,8 @@ def register(
     name: the name in SQL, for a single function.
     override: allow replacing one of DuckDB's own functions.
     """
+    if isinstance(host, _core.ConnectionHandle):
+        host = host._owner()
     if not isinstance(host, duckdb.DuckDBPyConnection):
         raise TypeError(f"rb.register takes a connection from duckdb.connect() first, not {host!r:.80}")
     for thing in things:

@@ -61,7 +61,8 @@ def _stamped(function: Any, compiled: Any) -> Any:
     """None, after a warning, where a later process could not tell whether the code is stale."""
     hooks = marker.reload_hooks(compiled.library)
     stamp, called = _reach(function)
-    if any(map(marker.holds_rabbet_type, (compiled.signature.return_type, *compiled.signature.args))):
+    passed = (compiled.signature.return_type, *compiled.signature.args)
+    if not all(each.is_portable for type_ in passed for each in marker.rabbet_types(type_)):
         reason = "it takes or returns a rabbet function"
     elif stamp is None:
         reason = "it uses a global that rabbet cannot check for changes, such as a jitclass or an @overload"

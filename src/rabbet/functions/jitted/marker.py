@@ -18,15 +18,18 @@ ReloadHook = Callable[[], None]
 class RabbetType(types.Type):  # type: ignore[misc]
     """In code that holds one of these, and in its callers, exceptions neither leak objects nor get lost."""
 
+    is_portable = False  # whether it means the same in another process
 
-def holds_rabbet_type(type_: NumbaType) -> bool:
+
+def rabbet_types(type_: NumbaType) -> list[RabbetType]:
+    """Those that it is or holds."""
     if isinstance(type_, types.BaseTuple):
-        return any(map(holds_rabbet_type, type_))
+        return [found for item in type_ for found in rabbet_types(item)]
     if isinstance(type_, types.Optional):
-        return holds_rabbet_type(type_.type)
+        return rabbet_types(type_.type)
     if isinstance(type_, types.List | types.ListType):
-        return holds_rabbet_type(type_.dtype)
-    return isinstance(type_, RabbetType)
+        return rabbet_types(type_.dtype)
+    return [type_] if isinstance(type_, RabbetType) else []
 
 
 def prepare_process() -> None:
@@ -50,7 +53,7 @@ def is_marked(library: Any) -> bool:
 
 def mark_if_user(lowerer: Any) -> bool:
     """Ask after lowering: only then are all callees known, such as overloads and jitclass methods."""
-    is_user = is_marked(lowerer.library) or any(map(holds_rabbet_type, lowerer.fndesc.typemap.values()))
+    is_user = is_marked(lowerer.library) or any(map(rabbet_types, lowerer.fndesc.typemap.values()))
     if is_user:
         mark(lowerer.library)
     return is_user

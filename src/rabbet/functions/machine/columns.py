@@ -45,7 +45,7 @@ class Column:
         address = self.builder.load(self.builder.gep(self._member(2), [I64(index)]))
         names = self.type.field_names
         part = f"field '{names[index]}'" if names else "an element"
-        return Column(self.emitter, address, self.type.children[index], f"{part} of {self.what}")
+        return type(self)(self.emitter, address, self.type.children[index], f"{part} of {self.what}")
 
     def fields(self) -> list["Column"]:
         return [self.child(index) for index in range(len(self.type.children))]

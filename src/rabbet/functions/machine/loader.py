@@ -19,7 +19,7 @@ _shared_environment = environment.Environment({})
 @functools.cache
 def publish_symbols() -> None:
     """Make rabbet's runtime known to all code that LLVM loads, Numba's too."""
-    symbols = _core.kernel_symbols() | _core.numba_symbols() | libm.symbols()
+    symbols = _core.kernel_symbols() | _core.numba_symbols() | _core.query_symbols() | libm.symbols()
     for name, address in (symbols | {ENVIRONMENT_SYMBOL: id(_shared_environment)}).items():
         llvm.add_symbol(name, address)
 

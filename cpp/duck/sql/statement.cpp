@@ -1,0 +1,82 @@
+#include "duck/sql/statement.hpp"
+
+#include <sstream>
+
+namespace rabbet::sql {
+
+namespace {
+
+bool is_rollback(const std::string& sql) {
+    std::string word;
+    std::istringstream(sql) >> word;
+    return find_name({"rollback", "abort"}, word.substr(0, word.find(';'))).has_value();
+}
+
+}  // namespace
+
+std::int64_t execute(const Connection& connection, const std::string& sql, const Arguments& parameters) {
+    Turn turn(connection);
+    turn.free_connection();
+    try {
+        turn.flush_all();
+    } catch (const SqlError&) {
+        if (!is_rollback(sql)) throw;  // which is meant to drop those rows
+    }
+    if (parameters.size() != 0) return Prepared(turn, sql).execute(turn, parameters);
+    Result result(turn);
+    result.check(turn, api().query(turn.free_connection(), c_text(sql), result.handle()));
+    return static_cast<std::int64_t>(api().rows_changed(result.handle()));
+}
+
+std::shared_ptr<Statement> Statement::prepare(Connection& connection, const std::string& sql) {
+    Turn turn(connection);
+    return turn.adopt(std::make_unique<Statement>(turn, connection, sql));
+}
+
+Statement::Statement(Turn& turn, Connection& connection, std::string sql)
+    : Resource(connection.shared_from_this()), sql_(std::move(sql)), prepared_(std::in_place, turn, sql_) {}
+
+Prepared& Statement::current(Turn& turn) {
+    if (!prepared_) throw SqlError("the statement is closed");
+    // DuckDB 1.5 keeps such a plan, though it rests on what the tables held when it was made.
+    if (duck::is_version_1() && prepared_->parameter_count() == 0) *prepared_ = Prepared(turn, sql_);
+    return *prepared_;
+}
+
+std::int64_t Statement::execute(const Arguments& parameters) {
+    Turn turn(*connection());
+    return current(turn).execute(turn, parameters);
+}
+
+std::shared_ptr<const Batch> Statement::first_row(const Arguments& parameters, const Signature& columns,
+                                                  bool must_be_alone) {
+    Turn turn(*connection());
+    Result result(turn);
+    current(turn).start(turn, parameters, result);
+    const Reader reader(result, columns);
+    Chunk chunk = result.fetch(turn);
+    if (!chunk && must_be_alone) throw SqlError("the query gives no row, and one() needs exactly one");
+    if (!chunk) return nullptr;
+    const bool has_more = api().data_chunk_get_size(chunk.get()) > 1 || result.fetch(turn);
+    if (has_more && must_be_alone) {
+        throw SqlError("the query gives more than one row, and one() needs exactly one");
+    }
+    return reader.read(std::move(chunk), 1);
+}
+
+std::shared_ptr<const Batch> Statement::one(const Arguments& parameters, const Signature& columns) {
+    return first_row(parameters, columns, true);
+}
+
+std::shared_ptr<const Batch> Statement::first(const Arguments& parameters, const Signature& columns) {
+    return first_row(parameters, columns, false);
+}
+
+std::shared_ptr<Cursor> Statement::stream(const Arguments& parameters, const Signature& columns) {
+    Turn turn(*connection());
+    auto stream = std::make_unique<Stream>(connection());
+    stream->start(turn, current(turn), parameters, columns);
+    return std::make_shared<Cursor>(turn.adopt(std::move(stream)));
+}
+
+}  // namespace rabbet::sql

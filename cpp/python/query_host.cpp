@@ -1,0 +1,134 @@
+#include "python/query_host.hpp"
+
+#include <nanobind/stl/string.h>
+#include <unistd.h>
+
+#include "duck/sql/connection.hpp"
+
+namespace rabbet::python {
+
+namespace {
+
+// An exiting Python ends a daemon thread that asks for the GIL by unwinding its stack, which C++ answers
+// with an abort. This stops such a thread where it is instead.
+template <class Function>
+[[gnu::noinline]] void or_sleep_for_ever(Function take_gil) {
+    bool has_returned = false;
+    const auto sleep = [](const bool* is_awake) {
+        while (!*is_awake) pause();
+    };
+    const std::unique_ptr<bool, decltype(sleep)> guard(&has_returned, sleep);
+    take_gil();
+    has_returned = true;
+}
+
+// The GIL, for any thread. An exception that the thread is raising waits meanwhile.
+class Attached {
+  public:
+    Attached() {
+        or_sleep_for_ever([this] { state_ = PyGILState_Ensure(); });
+        PyErr_Fetch(&type_, &value_, &traceback_);
+    }
+    Attached(const Attached&) = delete;
+    Attached& operator=(const Attached&) = delete;
+    ~Attached() {
+        PyErr_Restore(type_, value_, traceback_);
+        PyGILState_Release(state_);
+    }
+
+  private:
+    PyGILState_STATE state_{};
+    PyObject* type_ = nullptr;
+    PyObject* value_ = nullptr;
+    PyObject* traceback_ = nullptr;
+};
+
+void* detach() {
+    PyThreadState* current = _PyThreadState_UncheckedGet();
+    return current != nullptr && current == PyGILState_GetThisThreadState() ? PyEval_SaveThread() : nullptr;
+}
+
+void attach(void* state) {
+    if (state != nullptr)
+        or_sleep_for_ever([state] { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); });
+}
+
+bool take_interrupt() {
+    const Attached attached;
+    return PyErr_CheckSignals() != 0;
+}
+
+void warn(const std::string& message) {
+    if (!nb::is_alive()) return;
+    const Attached attached;
+    if (PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "%s", message.c_str()) != 0) PyErr_WriteUnraisable(nullptr);
+}
+
+// Compiled code can raise only the safe API's own exceptions.
+template <class Function>
+auto in_python(Function function) {
+    const Attached attached;
+    try {
+        return function();
+    } catch (const nb::python_error& error) {
+        if (error.matches(PyExc_KeyboardInterrupt)) throw sql::Interrupted();
+        throw sql::SqlError(nb::str(error.value()).c_str());
+    }
+}
+
+template <class... Arguments>
+std::shared_ptr<sql::Connection> connection_from(const char* function, const Arguments&... arguments) {
+    return in_python([&] {
+        const nb::object made = nb::module_::import_("rabbet.sql.connection").attr(function)(arguments...);
+        return std::static_pointer_cast<sql::Connection>(nb::cast<const Handle&>(made).share());
+    });
+}
+
+void translate(const std::exception_ptr& exception, void* /*payload*/) {
+    try {
+        std::rethrow_exception(exception);
+    } catch (const sql::Interrupted&) {
+        PyErr_SetNone(PyExc_KeyboardInterrupt);
+    } catch (const sql::SqlError& error) {
+        const nb::object error_class = nb::module_::import_("rabbet.errors").attr("SqlError");
+        PyErr_Format(error_class.ptr(), "%s", error.what());  // which replaces broken UTF-8
+    }
+}
+
+}  // namespace
+
+void host_queries() {
+    sql::host = {
+        .detach = detach,
+        .attach = attach,
+        .take_interrupt = take_interrupt,
+        .warn = warn,
+        .open = [](const std::string& path,
+                   bool is_read_only) { return connection_from("opened", path, is_read_only); },
+        .open_cursor =
+            [](void* owner) {
+                return connection_from("cursor_of", nb::handle(static_cast<PyObject*>(owner)));
+            },
+        .close =
+            [](void* owner) {
+                in_python([owner] { nb::handle(static_cast<PyObject*>(owner)).attr("close")(); });
+            },
+    };
+    nb::register_exception_translator(translate);
+}
+
+std::string metatype_of(nb::handle object) { return nb::str(object.type().type().attr("__name__")).c_str(); }
+
+duck::Session session_of(nb::handle connection) {
+    return duck::session_of(connection.ptr(), metatype_of(connection));
+}
+
+std::shared_ptr<void> shared_reference(nb::handle object) {
+    return {object.inc_ref().ptr(), [](PyObject* held) {
+                if (!nb::is_alive()) return;
+                const Attached attached;
+                Py_DECREF(held);
+            }};
+}
+
+}  // namespace rabbet::python

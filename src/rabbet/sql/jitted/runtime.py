@@ -1,0 +1,231 @@
+"""Generated code that calls cpp/duck/sql/entries.cpp: its arguments, its results and its failures."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, errors, registry, types
+from numba.core.ir import Loc
+from numba.np.numpy_support import as_dtype
+
+from rabbet._core import Kind
+from rabbet.errors import SqlError
+from rabbet.functions.body import values
+from rabbet.functions.body.rules import I32, I64, POINTER, Emitter, NumbaType, Operation, Policy, Value
+from rabbet.functions.machine.columns import Column
+from rabbet.functions.machine.exceptions import HAS_MESSAGE
+from rabbet.functions.resolution import kind_of_dtype
+from rabbet.functions.types import ValueType
+from rabbet.sql.jitted.handle_types import RowsType, object_of, row_value_type
+from rabbet.sql.rows import NOTHING, RowType, describe
+
+# The members of Failure, after `none`.
+_EXCEPTIONS = (SqlError, KeyError, MemoryError, KeyboardInterrupt)
+
+
+def lower(
+    context: Any, builder: Any, operation: Operation, arguments: Sequence[Value], stand_in: Value = None
+) -> Value:
+    """Emits it as a function of its own, so that its failures reach a `try` as those of any callee do.
+
+    Inside a `try` the code goes on after a failure, with `stand_in` or else with zeros.
+    """
+    convention, parameters = context.call_conv, (*operation.parameters, types.voidptr)
+    function, emitter, (*given, place) = _new_function(
+        context, builder.module, parameters, builder.module.get_unique_name("rabbet.sql")
+    )
+    function.attributes.add("alwaysinline")
+    result_type = context.get_value_type(operation.result)
+    result = operation.emit(emitter, *given)
+    emitter.builder.store(result, emitter.builder.bitcast(place, result_type.as_pointer()))
+    convention.return_native_none(emitter.builder)
+
+    slot = cgutils.alloca_once_value(builder, result_type(None) if stand_in is None else stand_in)
+    passed = (*arguments, builder.bitcast(slot, POINTER))
+    status, _ = convention.call_function(builder, function, types.none, parameters, passed)
+    with cgutils.if_unlikely(builder, status.is_error):
+        was_interrupted = Emitter(context, builder, Policy()).test("rabbet_sql_was_interrupted")
+        convention.return_status_propagate(builder, status)
+        with builder.if_then(was_interrupted):  # Numba's `except Exception` would catch it
+            builder.ret(status.code)
+    return builder.load(slot)
+
+
+def _new_function(
+    context: Any, module: Any, parameters: Sequence[NumbaType], name: str
+) -> tuple[Any, Emitter, list[Value]]:
+    function = ir.Function(module, context.call_conv.get_function_type(types.none, parameters), name)
+    function.linkage = "internal"
+    builder = ir.IRBuilder(function.append_basic_block())
+    arguments = context.call_conv.decode_arguments(builder, parameters, function)
+    return function, Emitter(context, builder, Policy()), list(arguments)
+
+
+def check(emitter: Emitter, failure: Value) -> None:
+    """Raises what an entry has reported."""
+    context, builder = emitter.context, emitter.builder
+    with builder.if_then(cgutils.is_not_null(builder, failure), likely=False):
+        for type_, value in emitter.held:
+            emitter.release(type_, value)
+        raising = _raising(context, builder.module)
+        status, _ = context.call_conv.call_function(builder, raising, types.none, [types.int32], [failure])
+        builder.store(status.excinfoptr, context.call_conv._get_excinfo_argument(builder.function))
+        builder.ret(status.code)
+
+
+def _raising(context: Any, module: Any) -> Any:
+    name = "rabbet.sql.raise"
+    if name in module.globals:
+        return module.globals[name]
+    function, emitter, (failure,) = _new_function(context, module, [types.int32], name)
+    function.attributes.add("noinline")
+    builder, convention = emitter.builder, context.call_conv
+    for code, exception in enumerate(_EXCEPTIONS, 1):
+        with builder.if_then(builder.icmp_signed("==", failure, I32(code))):
+            if exception in (MemoryError, KeyboardInterrupt):
+                convention.return_user_exc(builder, exception)
+                continue
+            column = ResultColumn(
+                emitter,
+                emitter.call("rabbet_sql_failure_message", POINTER),
+                ValueType(Kind.text),
+                "the message",
+            )
+            message = column.read(I64(0), copy=True, is_known_valid=True)
+            convention.return_dynamic_user_exc(
+                builder, exception, (message,), (types.unicode_type,), Loc(HAS_MESSAGE, 1), "rabbet"
+            )
+    builder.unreachable()
+    return function
+
+
+class ResultColumn(Column):
+    """Its texts, too, are copied, since they outlive their chunk."""
+
+    def _read(self, row: Value, copy: bool) -> Value:
+        value = super()._read(row, copy)
+        if self.type.kind is not Kind.text:
+            return value
+        context, builder = self.emitter.context, self.builder
+        text = context.make_helper(builder, types.unicode_type, value)
+        with builder.if_then(cgutils.is_null(builder, text.meminfo)):
+            text.meminfo = context.nrt.meminfo_alloc(builder, text.length)
+            own = context.nrt.meminfo_data(builder, text.meminfo)
+            cgutils.raw_memcpy(builder, own, text.data, text.length, 1)
+            text.data = own
+        return text._getvalue()
+
+
+def result_columns(emitter: Emitter, row: RowType, addresses: Value, first: int = 0) -> list[Column]:
+    """`addresses` is an array of `Column*`."""
+    builder = emitter.builder
+    addresses = builder.bitcast(addresses, POINTER.as_pointer())
+    return [
+        ResultColumn(
+            emitter, builder.load(builder.gep(addresses, [I64(index)])), column, f"column {index + 1}"
+        )
+        for index, column in enumerate(row.columns, first)
+    ]
+
+
+def in_shape(emitter: Emitter, row: RowType, type_: NumbaType, items: list[Value]) -> Value:
+    return items[0] if row.shape is None else emitter.context.make_tuple(emitter.builder, type_, items)
+
+
+def read_row(emitter: Emitter, row: RowType, addresses: Value, position: Value, first: int = 0) -> Value:
+    """C++ has checked the values."""
+    columns = result_columns(emitter, row, addresses, first)
+    items = [column.read(position, copy=True, is_known_valid=True) for column in columns]
+    return in_shape(emitter, row, row_value_type(row), items)
+
+
+def members(emitter: Emitter, address: Value, *member_types: Any) -> list[Value]:
+    """The addresses of the first members of a C++ object."""
+    struct = emitter.builder.bitcast(address, ir.LiteralStructType(member_types).as_pointer())
+    return [cgutils.gep_inbounds(emitter.builder, struct, 0, index) for index in range(len(member_types))]
+
+
+def signature(emitter: Emitter, description: str) -> Value:
+    """A `Signature*`, or null without memory. It is found by its description, so the code can be cached."""
+    module = emitter.builder.module
+    place = ir.GlobalVariable(module, POINTER, module.get_unique_name("rabbet.sql.signature"))
+    place.linkage, place.initializer = "internal", POINTER(None)
+    text = emitter.context.insert_const_bytes(module, description.encode() + b"\0")
+    return emitter.call("rabbet_sql_signature", POINTER, place, text)
+
+
+def passed_type(type_: NumbaType, what: str) -> ValueType:
+    """The type that a value passes to DuckDB as. Raises TypingError."""
+    type_ = types.unliteral(type_)
+    if type_ == types.none:
+        return NOTHING
+    if isinstance(type_, types.Optional):
+        return passed_type(type_.type, what).with_optional(True)
+    if isinstance(type_, types.UnicodeType | types.Bytes):
+        return ValueType(Kind.bytes if isinstance(type_, types.Bytes) else Kind.text)
+    if isinstance(type_, types.BaseNamedTuple):
+        return ValueType(
+            Kind.record, False, tuple(passed_type(each, what) for each in type_), type_.instance_class
+        )
+    if isinstance(type_, types.BaseTuple):
+        items = [types.unliteral(each) for each in type_] or [types.none]
+        item = registry.cpu_target.typing_context.unify_types(*items)
+        if item is not None:
+            return ValueType(Kind.list, children=(passed_type(item, what),))
+    is_array = isinstance(type_, types.Array) and type_.ndim > 0
+    if is_array or isinstance(type_, types.List | types.ListType | types.RangeType):
+        return ValueType(Kind.list, children=(passed_type(type_.iterator_type.yield_type, what),))
+    is_scalar = isinstance(
+        type_, types.Integer | types.Float | types.Boolean | types.NPDatetime | types.NPTimedelta
+    )
+    if is_scalar and (kind := kind_of_dtype(as_dtype(type_))):
+        return ValueType(kind)
+    raise errors.TypingError(f"{what} has the unsupported type {type_}")
+
+
+class Argument:
+    """How one value goes into a frame. Raises TypingError unless a `source` can become a `target`."""
+
+    def __init__(self, source: NumbaType, what: str, target: ValueType | None = None) -> None:
+        self.type = target or passed_type(source, what)
+        self._what = what
+        self._convert = values.converter(source, self.type, what)
+
+    def write(self, emitter: Emitter, address: Value, value: Value) -> Emitter:
+        """The emitter that it returns holds what must stay until the call has ended."""
+        builder, body_type = emitter.builder, values.body_type(self.type)
+        value = self._convert(emitter, value)
+        emitter = emitter.holding(body_type, value)
+        if self.type.is_number_list and not self.type.optional:
+            array = emitter.context.make_array(body_type)(emitter.context, builder, value)
+            emitter.call("rabbet_sql_lend", ir.VoidType(), address, array.data, array.nitems)
+        else:
+            Column(emitter, address, self.type, self._what).write(I64(0), value)
+        return emitter
+
+
+def with_frame(
+    emitter: Emitter,
+    arguments: Sequence[Argument],
+    given: Sequence[Value],
+    use: Callable[[Emitter, Value, list[Value]], Value],
+) -> Value:
+    """Calls `use` with a filled `Frame*`, and with its columns."""
+    builder, held_before = emitter.builder, len(emitter.held)
+    record = cgutils.alloca_once(builder, POINTER)
+    described = signature(emitter, describe([each.type for each in arguments]))
+    frame = emitter.call("rabbet_sql_blank_frame", POINTER, described, record)
+    emitter.fail_if(cgutils.is_null(builder, frame), MemoryError, "no memory for the arguments")
+    children = builder.load(members(emitter, builder.load(record), POINTER, POINTER, POINTER.as_pointer())[2])
+    columns = [builder.load(builder.gep(children, [I64(index)])) for index in range(len(arguments))]
+    for argument, column, value in zip(arguments, columns, given, strict=True):
+        emitter = argument.write(emitter, column, value)
+    result = use(emitter, frame, columns)
+    for type_, value in emitter.held[held_before:]:
+        emitter.release(type_, value)
+    return result
+
+
+def cursor_members(emitter: Emitter, type_: RowsType, cursor: Value) -> list[Value]:
+    """The addresses of a CursorPlace's position, end and columns."""
+    return members(emitter, object_of(emitter, type_, cursor), I64, I64, POINTER)
