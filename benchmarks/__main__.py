@@ -15,7 +15,9 @@ from benchmarks import (
     lists,
     memory,
     numeric,
+    query_memory,
     report,
+    safe_api,
     startup,
     state_memory,
     text,
@@ -42,6 +44,11 @@ SUITES = {
     "frames": aggregates.frames,
     "generator": aggregates.generator,
     "states": state_memory.run,
+    "lookups": safe_api.lookups,
+    "lookup-threads": safe_api.lookup_threads,
+    "reading": safe_api.reading,
+    "appending": safe_api.appending,
+    "query-memory": query_memory.run,
 }
 
 
