@@ -15,7 +15,9 @@ from benchmarks import (
     lists,
     memory,
     numeric,
+    query_memory,
     report,
+    safe_api,
     startup,
     state_memory,
     text,
@@ -51,6 +53,11 @@ SUITES = {
     "stream-exports": costs.exports,
     "stream-widths": costs.widths,
     "stream-memory": costs.memory,
+    "lookups": safe_api.lookups,
+    "lookup-threads": safe_api.lookup_threads,
+    "reading": safe_api.reading,
+    "appending": safe_api.appending,
+    "query-memory": query_memory.run,
 }
 
 

@@ -35,6 +35,8 @@ def test_page(path, capsys, tmp_path, monkeypatch):
         "rabbet.functions.compiled",
         "rabbet.functions.aggregate",
         "rabbet.functions.table_function",
+        "rabbet.sql.connection",
+        "rabbet.sql.handles",
         "rabbet.sql.register",
         "rabbet.stream",
     ],
