@@ -155,6 +155,11 @@ void Codec::write_time(nb::handle value, Output& column, std::int64_t row) const
                     PyArray_DATA(as_array(in_column_layout(value))), width);
         return;
     }
+    if (!is_plain && !PyDelta_CheckExact(object)) {
+        // pandas keeps these beside the members of its base class.
+        const char* finest = kind_ == Kind::interval ? "nanoseconds" : "nanosecond";
+        if (differ(nb::getattr(value, finest, nb::int_(0)), nb::int_(0))) refuse(PyExc_ValueError, value);
+    }
     if (kind_ == Kind::interval) {
         if (!PyDelta_Check(object)) refuse(PyExc_TypeError, value);
         const auto rest = chrono::seconds(PyDateTime_DELTA_GET_SECONDS(object)) +

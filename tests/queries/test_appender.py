@@ -46,6 +46,10 @@ class Pair(NamedTuple):
         ("FLOAT", 0.1, float(np.float32(0.1))),
         ("TINYINT", 2.0, 2),
         ("DECIMAL(6, 2)", 19.99, Decimal("19.99")),
+        ("DECIMAL(38, 18)", 1.1, Decimal("1.1")),
+        ("DECIMAL(38, 9)", 123456789012, Decimal(123456789012)),
+        ("DECIMAL(18, 0)", 10**18 - 1, Decimal(10**18 - 1)),
+        ("DECIMAL(4, 2)", "-1.100", Decimal("-1.1")),
         ("HUGEINT", -(2**63), -(2**63)),
         ("ENUM('a', 'b')", "b", "b"),
         ("TIME", "01:02:03", datetime.time(1, 2, 3)),
@@ -179,3 +183,62 @@ def test_closing_waits_for_an_open_python_result(con, db):
     assert con.fetchall() == [(42,)]
     out.close()
     assert table(con) == [(1,)]
+
+
+def test_rollback_drops_the_rows_of_every_appender(con, db):
+    db.execute("CREATE TABLE a (i INT); CREATE TABLE b (i INT); BEGIN")
+    with db.appender("a") as a, db.appender("b") as b:
+        a.row(1)
+        b.row(2)
+        with fails("x"):
+            db.prepare("SELECT error('x')::INT", int).one()
+        db.prepare("ROLLBACK").execute()
+    assert table(con, "a") == table(con, "b") == []
+
+
+def test_appenders_write_in_their_order_before_a_prepared_statement(con, db):
+    db.execute("CREATE TABLE t0 (i INT PRIMARY KEY)")
+    for n in range(1, 8):
+        db.execute(f"CREATE TABLE t{n} (i INT PRIMARY KEY REFERENCES t{n - 1})")
+    appenders = [db.appender(f"t{n}") for n in range(8)]
+    for each in appenders:
+        each.row(1)
+    assert db.prepare("DELETE FROM t7 WHERE i = $1").execute(1) == 1
+
+
+def test_a_long_call_adds_nothing_or_counts_all_that_is_missing(con, db):
+    db.execute("CREATE TABLE t (i INT CHECK (i <> 130000))")
+    with db.appender("t") as out:
+        con.execute("FROM range(10000)").fetchone()
+        with fails("unread rows"):
+            out.columns(np.arange(130_000))
+        con.fetchall()
+        with fails('122880 rows for "t" could not be appended, nor the remaining 54240 rows of this call'):
+            out.columns(np.arange(300_000))
+    assert len(table(con)) == 122_880
+
+
+@pytest.mark.parametrize("change", ["ALTER TABLE t ALTER x TYPE INT", "USE s"])
+def test_rows_never_go_to_another_table_or_type(db, change):
+    db.execute("CREATE TABLE t (x DOUBLE); CREATE SCHEMA s; CREATE TABLE s.t (x DOUBLE)")
+    out = db.appender("t")
+    db.execute(change)
+    out.row(2.5)
+    with fails("have changed since the appender was opened. The last 1 row"):
+        out.close()
+
+
+def test_no_value_is_rounded_on_its_way(db):
+    db.execute("CREATE TABLE t (x BIGINT); CREATE TABLE n (x TIMESTAMP_NS)")
+    with fails("is not exact as a float", ValueError):
+        db.appender("t").columns([2**53 + 1, 2.0])
+    with pytest.raises(ValueError, match="000000001"):
+        db.appender("n").row(pd.Timestamp("2020-01-01 00:00:00.000000001"))
+
+
+def test_commit_is_refused_when_an_open_query_has_aborted_the_transaction(db):
+    db.execute("CREATE TABLE t (i INT); BEGIN; INSERT INTO t VALUES (1)")
+    rows = db.prepare("SELECT if(i = 1500000, error('late'), i) FROM range(2000000) r(i)", int).rows()
+    with fails("of this transaction has failed: Invalid Input Error: late"):
+        db.execute("COMMIT")
+    rows.close()

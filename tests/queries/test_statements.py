@@ -297,3 +297,19 @@ def test_use_after_close(filled):
         q.one()
     with fails("the result is closed"):
         next(rows)
+
+
+def test_a_failure_ends_a_comprehension_inside_try(script):
+    source = """
+    import numba
+
+    @numba.njit
+    def count(q):
+        try:
+            return len([x for x in q.rows()])
+        except Exception:
+            return -1
+
+    print(count(rb.connect().prepare("SELECT NULL::INT", int)))
+    """
+    assert script(source) == "-1"

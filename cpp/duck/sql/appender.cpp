@@ -105,6 +105,21 @@ Appender::Appender(Turn& turn, Connection& connection, const Arguments& names)
     if (!chunk_) throw std::bad_alloc();
     staged_ = std::make_unique<duck::VectorOutput>(staged_type_);
     staged_->begin(chunk_.get(), chunk_capacity_);
+
+    const char* place =
+        names.text(catalog_name).empty() ? "current_database() || '.' || current_schema() || " : "";
+    identity_query_ = "SELECT " + (place + ("typeof((SELECT row(" + quoted_list(staged_type_.field_names))) +
+                      ") FROM " + table_name_ + " LIMIT 0))";
+    identity_ = identify(turn);
+}
+
+std::string Appender::identify(Turn& turn) const {
+    Result result(turn);
+    result.check(turn, api().query(turn.free_connection(), identity_query_.c_str(), result.handle()));
+    const Chunk chunk = result.fetch(turn);
+    if (!chunk) turn.fail(nullptr);
+    return std::string(
+        static_cast<Text*>(api().vector_get_data(api().data_chunk_get_vector(chunk.get(), 0)))->view());
 }
 
 void Appender::describe_columns(Turn& turn, const Arguments& names) {
@@ -224,7 +239,24 @@ void Appender::add_columns(const Arguments& lists) {
     std::optional<Detached> detached;
     if (total > chunk_capacity_) detached.emplace();
     for (std::size_t i = 0; i < columns.size(); ++i) rehearse(i, columns[i]);
+    if (needs_flush(total)) Turn(*connection()).free_connection();  // while nothing has been added
     std::int64_t done = 0;
+    try {
+        add_pieces(columns, done);
+    } catch (const SqlError& error) {
+        if (done == 0) throw;
+        throw SqlError(error.what() + (", nor the remaining " + counted(total - done, "row")) +
+                       " of this call");
+    }
+}
+
+bool Appender::needs_flush(std::int64_t more_rows) {
+    const Lock lock(mutex_);
+    return staged_rows_ + submitted_rows_ + more_rows > batch_rows;
+}
+
+void Appender::add_pieces(const std::vector<Rows>& columns, std::int64_t& done) {
+    const std::int64_t total = columns[0].count;
     do {
         with_room([&](Output& staged) {
             const std::int64_t count = std::min(total - done, chunk_capacity_ - staged_rows_);
@@ -269,8 +301,15 @@ void Appender::insert(Turn& turn) {
     turn.free_connection();
     if (staged_rows_ != 0) submit_chunk();
     const std::int64_t count = std::exchange(submitted_rows_, 0);
-    if (api().appender_flush(handle_.get()) == duck::Outcome::success) return;
-    const std::string error = api().appender_error(handle_.get());
+    std::string error = "the table's types or the current schema have changed since the appender was opened";
+    try {
+        if (identify(turn) == identity_) {
+            if (api().appender_flush(handle_.get()) == duck::Outcome::success) return;
+            error = api().appender_error(handle_.get());
+        }
+    } catch (const std::exception& failure) {
+        error = failure.what();
+    }
     api().appender_clear(handle_.get());
     turn.fail(error.c_str(), loss(count));
 }

@@ -33,6 +33,10 @@ class Appender final : public Resource {
     using Handle = std::unique_ptr<duck::Appender, Clear>;
 
     void describe_columns(Turn& turn, const Arguments& names);
+    // What the table's name stands for now: its place and its types.
+    [[nodiscard]] std::string identify(Turn& turn) const;
+    [[nodiscard]] bool needs_flush(std::int64_t more_rows);
+    void add_pieces(const std::vector<Rows>& columns, std::int64_t& done);
     void check_count(const Arguments& arguments) const;
     void stage(std::size_t column, const Rows& rows, Output& target, std::int64_t at) const;
     // Throws what `stage` would.
@@ -48,6 +52,8 @@ class Appender final : public Resource {
     void insert(Turn& turn);
 
     std::string table_name_;
+    std::string identity_query_;
+    std::string identity_;
     Type staged_type_;  // a record of the types that DuckDB is given
     std::vector<SqlType> stored_types_;
     std::int64_t chunk_capacity_ = static_cast<std::int64_t>(api().vector_size());

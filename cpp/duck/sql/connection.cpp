@@ -114,7 +114,7 @@ void Turn::delete_retired() noexcept {
             resource = std::move(channel_->retired_.back());
             channel_->retired_.pop_back();
         }
-        channel_->resources_.erase(resource.get());
+        std::erase(channel_->resources_, resource.get());
         warn_on_failure([&] { resource->release(*this); });
     }
 }
@@ -147,8 +147,17 @@ void Turn::end_reading(const Resource& reader) {
     if (channel_->reader_ == &reader) channel_->reader_ = nullptr;
 }
 
-void Turn::flush_all() {
-    for (Resource* resource : channel_->resources_) resource->flush(*this);
+void Turn::flush_all(bool is_for_rollback) {
+    const auto attempt = [is_for_rollback](auto work) {
+        try {
+            work();
+        } catch (const SqlError&) {
+            if (!is_for_rollback) throw;
+        }
+    };
+    attempt([this] { free_connection(); });
+    free_connection();
+    for (Resource* resource : channel_->resources_) attempt([&] { resource->flush(*this); });
 }
 
 void Turn::release_resources(const Connection* connection) {

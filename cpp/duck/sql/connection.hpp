@@ -9,7 +9,6 @@
 #include <mutex>
 #include <optional>
 #include <thread>
-#include <unordered_set>
 #include <vector>
 
 #include "duck/sql/host.hpp"
@@ -74,8 +73,8 @@ class Channel final : public Borrower, public std::enable_shared_from_this<Chann
 
     // These need a turn.
     bool is_busy_ = false;
-    std::unordered_set<Resource*> resources_;
-    Resource* reader_ = nullptr;  // of the query that the connection is in
+    std::vector<Resource*> resources_;  // oldest first, as a foreign key needs its appenders
+    Resource* reader_ = nullptr;        // of the query that the connection is in
     std::thread::id reader_thread_;
 };
 
@@ -119,14 +118,15 @@ class Turn {
     void begin_reading(Resource& reader);
     void end_reading(const Resource& reader);
 
-    void flush_all();
+    // With `is_for_rollback`, rows that cannot be written are dropped without an error.
+    void flush_all(bool is_for_rollback);
     // Those of one connection, or with null all. Throws the first failure, after it has released the rest.
     void release_resources(const Connection* connection);
 
     // The last owner of the result retires it.
     template <class T>
     std::shared_ptr<T> adopt(std::unique_ptr<T> resource, bool must_end_promptly = false) {
-        channel_->resources_.insert(resource.get());
+        channel_->resources_.push_back(resource.get());
         return {resource.release(), [must_end_promptly](T* ended) {
                     ended->connection()->channel()->retire(ended, must_end_promptly);
                 }};

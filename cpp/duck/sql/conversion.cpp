@@ -46,6 +46,7 @@ class Run {
     void convert_numbers() const;
     template <class To>
     void convert_numbers() const;
+    void convert_to_decimals() const;
     void convert_text() const;
     void convert_moments() const;
     void convert_intervals() const;
@@ -83,6 +84,10 @@ bool converts(Family family, Kind kind) {
 
 void Run::convert() const {
     const Kind kind = target_.type().kind;
+    if (stored_ != nullptr && stored_->family == Family::decimal && rows_.type.family <= Family::text) {
+        convert_to_decimals();
+        return;
+    }
     if (!converts(rows_.type.family, kind)) {
         const std::string clash = rows_.type.name() + ", which does not convert to " + target_name();
         throw Mismatch(stored_ != nullptr ? "is given " + clash : "is " + clash + ". Cast it in the query");
@@ -129,9 +134,17 @@ void Run::convert_numbers() const {
         with_number_type(rows_.type.storage.value_or(Kind::boolean),
                          [this]<class From>(From) { convert_numbers<From, To>(); });
     }
-    if (stored_ == nullptr || stored_->family != Family::decimal) return;
+}
+
+// As text, since DuckDB's cast from DOUBLE invents digits.
+void Run::convert_to_decimals() const {
     for_each([this](std::int64_t row, std::int64_t at) {
-        if (!fits_decimal(static_cast<double>(target_.at<To>(at)), *stored_)) refuse_number(row);
+        const bool is_text = rows_.type.family == Family::text;
+        const std::string digits =
+            is_text ? std::string(source_.at<Text>(row).view()) : plain_digits(rows_.type, source_, row);
+        if (!fits_decimal(digits, *stored_))
+            refuse_value("the value " + (is_text ? digits : number_text(rows_.type, source_, row)));
+        target_.write_text(at, digits);
     });
 }
 

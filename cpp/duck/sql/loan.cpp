@@ -258,4 +258,8 @@ bool Loan::end_spent_query(bool is_outside) {
                                 : end_spent_query_2(copy_.context, query_mutex(), query);
 }
 
+bool Loan::is_in_transaction() {
+    return !call_private<bool>("_ZN6duckdb10Connection12IsAutoCommitEv", connection());
+}
+
 }  // namespace rabbet::sql

@@ -35,6 +35,7 @@ class Loan {
     [[nodiscard]] duck::Connection* connection() { return reinterpret_cast<duck::Connection*>(&copy_); }
     [[nodiscard]] bool has_ended() const { return copy_.context == nullptr; }
     [[nodiscard]] bool is_recalled() const;
+    [[nodiscard]] bool is_in_transaction();
     void end();
 
     // A recursive mutex, which the Python object also holds in `execute` and `close` where it can.

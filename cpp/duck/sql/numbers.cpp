@@ -8,6 +8,8 @@ namespace rabbet::sql {
 
 namespace {
 
+constexpr int uhugeint = 32;  // duckdb_type
+
 constexpr auto powers_of_ten = [] {
     std::array<unsigned __int128, 39> powers{1};
     for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = 10 * powers[i - 1];
@@ -16,7 +18,7 @@ constexpr auto powers_of_ten = [] {
 
 template <class Number, class... Format>
 std::string printed(Number number, Format... format) {
-    std::array<char, 64> room{};
+    std::array<char, 400> room{};  // the smallest double, without an exponent
     return {room.data(), std::to_chars(room.data(), room.data() + room.size(), number, format...).ptr};
 }
 
@@ -30,7 +32,6 @@ std::string significant_digits(std::string text) {
 }  // namespace
 
 Decimal::Decimal(const SqlType& type, const Column& column, std::int64_t row) : scale_(type.scale) {
-    constexpr int uhugeint = 32;
     __int128 value = 0;
     if (type.storage) {
         value = with_number_type(*type.storage, [&]<class T>(T) -> __int128 { return column.at<T>(row); });
@@ -80,13 +81,24 @@ std::string Decimal::text() const {
     return {text.rbegin(), text.rend()};
 }
 
-bool fits_decimal(double number, const SqlType& type) {
-    // This is how DuckDB casts.
-    const auto factor = static_cast<double>(powers_of_ten[type.scale]);
-    const double units = std::round(number * factor);
-    const bool is_in_range =
-        type.digits == 0 || std::abs(units) < static_cast<double>(powers_of_ten[type.digits]);
-    return is_in_range && units / factor == number;
+bool fits_decimal(std::string_view number, const SqlType& type) {
+    if (number.starts_with('-') && type.id != uhugeint) number.remove_prefix(1);
+    std::string_view whole = number.substr(0, number.find('.'));
+    std::string_view fraction = number.substr(std::min(whole.size() + 1, number.size()));
+    const auto are_digits = [](std::string_view part) {
+        return part.find_first_not_of("0123456789") == std::string_view::npos;
+    };
+    if (whole.size() + fraction.size() == 0 || !are_digits(whole) || !are_digits(fraction)) return false;
+    whole.remove_prefix(std::min(whole.find_first_not_of('0'), whole.size()));
+    fraction = fraction.substr(0, fraction.find_last_not_of('0') + 1);
+    const int digits = type.digits != 0 ? type.digits : static_cast<int>(powers_of_ten.size()) - 1;
+    return std::ssize(fraction) <= type.scale && std::ssize(whole) <= digits - type.scale;
+}
+
+std::string plain_digits(const SqlType& type, const Column& column, std::int64_t row) {
+    if (type.storage == Kind::float64) return printed(column.at<double>(row), std::chars_format::fixed);
+    if (type.storage == Kind::float32) return printed(column.at<float>(row), std::chars_format::fixed);
+    return number_text(type, column, row);
 }
 
 std::string number_text(const SqlType& type, const Column& column, std::int64_t row) {

@@ -56,8 +56,11 @@ class Decimal {
     int scale_;
 };
 
-// Whether a column of Family::decimal would give the number back.
-bool fits_decimal(double number, const SqlType& type);
+// Whether a column of Family::decimal holds all of the number, which is written without an exponent.
+bool fits_decimal(std::string_view number, const SqlType& type);
+
+// The shortest such text that stands for the number.
+std::string plain_digits(const SqlType& type, const Column& column, std::int64_t row);
 
 // A number of any family, for messages.
 std::string number_text(const SqlType& type, const Column& column, std::int64_t row);

@@ -112,10 +112,6 @@ Type SqlType::nearest() const {
         case Family::number:
             type.kind = storage.value_or(Kind::boolean);
             break;
-        case Family::decimal:
-            type.kind = scale == 0 ? Kind::int64 : Kind::float64;
-            if (known(id).name == "UHUGEINT") type.kind = Kind::uint64;
-            break;
         case Family::bytes:
             type.kind = Kind::bytes;
             break;

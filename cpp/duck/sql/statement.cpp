@@ -16,12 +16,7 @@ bool is_rollback(const std::string& sql) {
 
 std::int64_t execute(const Connection& connection, const std::string& sql, const Arguments& parameters) {
     Turn turn(connection);
-    turn.free_connection();
-    try {
-        turn.flush_all();
-    } catch (const SqlError&) {
-        if (!is_rollback(sql)) throw;  // which is meant to drop those rows
-    }
+    turn.flush_all(is_rollback(sql));
     if (parameters.size() != 0) return Prepared(turn, sql).execute(turn, parameters);
     Result result(turn);
     result.check(turn, api().query(turn.free_connection(), c_text(sql), result.handle()));
@@ -45,6 +40,7 @@ Prepared& Statement::current(Turn& turn) {
 
 std::int64_t Statement::execute(const Arguments& parameters) {
     Turn turn(*connection());
+    turn.flush_all(is_rollback(sql_));
     return current(turn).execute(turn, parameters);
 }
 

@@ -21,6 +21,13 @@ std::size_t bytes_of(const Batch& batch, const Type& row) {
     return bytes;
 }
 
+// The failure has probably aborted the transaction, and COMMIT would then roll it back without a word.
+[[noreturn]] void refuse_after(const std::exception_ptr& failure) try {
+    std::rethrow_exception(failure);
+} catch (const std::exception& error) {
+    throw SqlError(std::string("an open rows() or chunks() of this transaction has failed: ") + error.what());
+}
+
 }  // namespace
 
 void Stream::start(Turn& turn, Prepared& statement, const Arguments& parameters, const Signature& columns) {
@@ -81,7 +88,10 @@ void Stream::stand_aside(Turn& turn) {
     while (waiting_bytes_ <= max_waiting_bytes) {
         check_interrupt();
         std::shared_ptr<const Batch> batch = fetch(turn);
-        if (!batch) return;
+        if (!batch) {
+            if (failure_ && turn.loan().is_in_transaction()) refuse_after(failure_);
+            return;
+        }
         waiting_bytes_ += bytes_of(*batch, *row_);
         const std::scoped_lock lock(waiting_mutex_);
         waiting_.push_back({std::move(batch)});

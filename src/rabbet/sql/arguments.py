@@ -117,7 +117,13 @@ def _common_type(values: Sequence[Any], place: str, depth: int) -> ValueType:
     if kinds == {Kind.int64} and max(values) >= _INT64.stop:
         kinds = {Kind.uint64}
     if len(kinds) > 1 and kinds <= NUMBER_DTYPES.keys():
-        return _type_of_dtype(np.result_type(*(NUMBER_DTYPES[each] for each in kinds)), place)
+        dtype = np.result_type(*(NUMBER_DTYPES[each] for each in kinds))
+        for each in values if dtype.kind == "f" else ():
+            if isinstance(each, int | np.integer) and float(each) != int(each):
+                raise ValueError(
+                    f"{place} mixes kinds of numbers, and {each} is not exact as a float. Use one kind"
+                )
+        return _type_of_dtype(dtype, place)
     return ValueType(max(kinds, key=lambda kind: kind.value), optional=True)
 
 

@@ -8,7 +8,7 @@ from numba.extending import lower_builtin
 
 from rabbet._core import Kind
 from rabbet.functions.body import values
-from rabbet.functions.body.rules import I8, I32, I64, Emitter, NumbaType, Operation, Value
+from rabbet.functions.body.rules import I8, I32, I64, Emitter, NumbaType, Operation, Policy, Value
 from rabbet.functions.machine.columns import Column
 from rabbet.sql.jitted import runtime
 from rabbet.sql.jitted.handle_types import ChunkView, RowsType, chunk_type, new_handle, object_of
@@ -19,8 +19,10 @@ def _lower_next(context: Any, builder: Any, signature: Any, arguments: Any) -> V
     (rows,) = signature.args
     step = types.Pair(rows.yield_type, types.boolean)
     # Numba looks for a failure inside a `try` only at the first instruction of the loop's body.
+    # In a comprehension it looks only after the loop, which a second failure must therefore end.
+    position, end, _ = runtime.cursor_members(Emitter(context, builder, Policy()), rows, arguments[0])
     stand_in = context.make_helper(builder, step)
-    stand_in.second = cgutils.true_bit
+    stand_in.second = builder.icmp_signed("<=", builder.load(position), builder.load(end))
     operation = Operation(step, (rows,), lambda emitter, cursor: _next(emitter, rows, step, cursor))
     result = runtime.lower(context, builder, operation, arguments, stand_in._getvalue())
     return imputils.impl_ret_new_ref(context, builder, step, result)
@@ -34,7 +36,10 @@ def _next(emitter: Emitter, rows: RowsType, step_type: NumbaType, cursor: Value)
         return builder.icmp_signed("<", builder.load(position), builder.load(end))
 
     with builder.if_then(builder.not_(has_rows()), likely=False):
-        runtime.check(emitter, emitter.call("rabbet_sql_advance", I32, object_of(emitter, rows, cursor)))
+        failure = emitter.call("rabbet_sql_advance", I32, object_of(emitter, rows, cursor))
+        with builder.if_then(cgutils.is_not_null(builder, failure), likely=False):
+            builder.store(builder.add(builder.load(end), I64(1)), position)
+        runtime.check(emitter, failure)
     step = emitter.context.make_helper(builder, step_type)
     with builder.if_then(has_rows(), likely=True):
         first = builder.load(position)
