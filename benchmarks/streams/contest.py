@@ -53,7 +53,8 @@ def contest(work: Work) -> Iterator[Line]:
 def _contest(work: Work, place: str) -> Iterator[Line]:
     def run(engine: Any, slots: int) -> Any:
         kept = "PERSISTENT" if place == "disk" else f"RETENTION {slots} VOLATILE"
-        engine.compile(work.rql.replace("{kept}", kept), until_eof=False)
+        hidden = "" if place == "disk" else "SUBSTRAT 'memory'\n"
+        engine.compile(hidden + work.rql.replace("{kept}", kept), until_eof=False)
         engine.run(slots)
         return engine
 
