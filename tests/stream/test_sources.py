@@ -112,7 +112,14 @@ def test_malformed_tokens(read, kind, content, line, message):
 
 
 @pytest.mark.parametrize(
-    ("content", "line"), [("1\t2\n3\t\n5\t6\n", 2), ("\t2\r\n3\t4\r\n", 1), ("1\t2\n\n3\t4\n5\t", 4)]
+    ("content", "line"),
+    [
+        ("1\t2\n3\t\n5\t6\n", 2),
+        ("\t2\r\n3\t4\r\n", 1),
+        ("1\t2\n\n3\t4\n5\t", 4),
+        ("1\t2\t\n3\t\t\n5\t6\t\n", 2),
+        ("1\t2\n3\n5\t6\n", 2),
+    ],
 )
 def test_an_empty_cell_does_not_move_later_values(read, content, line):
     with pytest.raises(rdb.DataError, match=f"line {line}: a value is missing in a tab-separated table"):
@@ -198,3 +205,19 @@ def test_a_disposable_source_stays_if_its_plan_fails(engine, read):
         read("a INTEGER", "1 two 3", kind="TEXTFILE 'x' DISPOSABLE")
     engine.close()
     assert Path("x").exists()
+
+
+def test_a_file_that_replaced_a_disposable_one_stays(read):
+    read("a INTEGER", "1", kind="TEXTFILE 'x' DISPOSABLE")
+    assert read("a INTEGER", "2 3", kind="TEXTFILE 'x' DISPOSABLE") == [[2], [3]]
+
+
+def test_a_repeat_file_must_hold_whole_records(read):
+    with pytest.raises(rdb.DataError, match="must hold whole records, and its last has 3 of 4 values"):
+        read("h DOUBLE[4]", "1 2 3", slots=2, kind="TEXTFILE 'x' REPEAT")
+
+
+def test_a_npy_file_is_no_binfile(read):
+    np.save("saved.npy", np.arange(3.0))
+    with pytest.raises(rdb.DataError, match=r"is a \.npy file"):
+        read("a DOUBLE", Path("saved.npy").read_bytes(), kind="BINFILE 'x'")

@@ -1,5 +1,6 @@
 #include "stream/engine/deployment.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -52,6 +53,13 @@ std::int64_t batch_records(const Layout& layout) {
     return layout.segmented() && layout.segments > max_files ? max_files * layout.capacity : INT32_MAX;
 }
 
+FileVersion version_of(const std::string& path) {
+    struct stat status{};
+    stat(path.c_str(), &status);
+    return {static_cast<std::int64_t>(status.st_ino), status.st_size, status.st_mtim.tv_sec,
+            status.st_mtim.tv_nsec};
+}
+
 std::exception_ptr current_error() {
     try {
         throw;
@@ -81,8 +89,9 @@ Deployment::Deployment(const Plan& plan, std::string directory, Location where, 
     connect(plan, files, options.until_eof);
     for (const StreamFiles& each : files) {
         if (!each.declaration->declared || !each.declaration->source.disposable) continue;
-        disposable_.push_back(absolute(each.declaration->source.path));
-        disposable_.push_back(each.descriptor);
+        for (const std::string& path : {absolute(each.declaration->source.path), each.descriptor}) {
+            disposable_.emplace(path, version_of(path));
+        }
     }
 }
 
@@ -91,7 +100,9 @@ Deployment::~Deployment() {
     for (DiskWriter* writer : writers_) writer->finish();
     // After a failure the input is all that the user has.
     if (failed()) return;
-    for (const std::string& path : disposable_) unlink(path.c_str());
+    for (const auto& [path, version] : disposable_) {
+        if (version_of(path) == version) unlink(path.c_str());  // not one that has since taken its place
+    }
 }
 
 void Deployment::open_channel(const Stream& stream, CompileOptions options) {
@@ -114,8 +125,8 @@ void Deployment::open_channel(const Stream& stream, CompileOptions options) {
     if (file.size() == 0)
         remarks_.push_back("stream '" + declaration.name + "': '" + source.path + "' is empty");
     const bool wraps = source.repeat || (!source.oneshot && !options.until_eof);
-    channel.source =
-        open_source(*channel.descriptor, std::move(file), {source.kind, wraps, options.bad_tokens});
+    channel.source = open_source(*channel.descriptor, std::move(file),
+                                 {source.kind, wraps, options.bad_tokens, source.repeat});
 }
 
 void Deployment::connect(const Plan& plan, const std::vector<StreamFiles>& files, bool until_eof) {

@@ -1,6 +1,7 @@
 // A plan with its directory, sources and stores, from compile() to close(). One thread uses it at a time.
 #pragma once
 
+#include <array>
 #include <exception>
 #include <memory>
 #include <string>
@@ -25,6 +26,9 @@ struct Channel {
     std::unique_ptr<DiskWriter> writer;
     std::unique_ptr<Records> records;
 };
+
+// A file's inode, size and time of change.
+using FileVersion = std::array<std::int64_t, 4>;
 
 class Deployment {
   public:
@@ -62,7 +66,7 @@ class Deployment {
     std::vector<DiskWriter*> writers_;
     std::int64_t batch_slots_ = INT64_MAX;
     Executor executor_;
-    std::vector<std::string> disposable_;
+    std::unordered_map<std::string, FileVersion> disposable_;
     std::vector<std::string> remarks_;
     std::exception_ptr failure_;
 };

@@ -8,6 +8,7 @@ namespace rabbet::stream {
 namespace {
 
 constexpr std::size_t buffer_bytes = std::size_t{64} << 10;
+constexpr std::string_view numpy_mark = "\x93NUMPY";
 constexpr std::size_t least_direct_bytes = 4096;
 
 class BinarySource final : public FileSource {
@@ -72,6 +73,10 @@ class BinarySource final : public FileSource {
 }  // namespace
 
 std::unique_ptr<FileSource> binary_source(const Descriptor& descriptor, File file, Reading reading) {
+    if (file.read_text(numpy_mark.size()) == numpy_mark) {
+        throw DataError("'" + file.path() +
+                        "' is a .npy file, and a BINFILE has no header. Save it with ndarray.tofile");
+    }
     return std::make_unique<BinarySource>(descriptor, std::move(file), reading.wraps);
 }
 

@@ -16,6 +16,7 @@ struct Reading {
     SourceKind kind = SourceKind::binary_file;
     bool wraps = false;
     BadTokens bad_tokens = BadTokens::error;
+    bool needs_whole_records = false;  // to wrap within one would rotate a filter's coefficients
 };
 
 // The descriptor must outlive the source.

@@ -57,19 +57,22 @@ bool is_utf16(const File& file) {
     return start == "\xFF\xFE" || start == "\xFE\xFF";
 }
 
-// Whether the file starts with several lines that each have a tab between every two elements of a record. An
-// empty cell in such a table is no token, and would move all later values to the wrong fields.
+// Whether most lines at the file's start have a tab between every two elements of a record, and perhaps one
+// at their end. An empty cell in such a table is no token, and would move all later values to the wrong
+// fields.
 bool is_tab_separated(const File& file, std::size_t elements) {
     const std::string start = file.read_text(elements > 1 ? 16384 : 0);
     std::size_t lines = 0;
+    std::size_t rows = 0;
     for (std::size_t begin = 0, end = 0; (end = start.find_first_of("\r\n", begin)) != std::string::npos;
          begin = end + 1) {
         const std::string_view line(&start[begin], end - begin);
         if (std::ranges::all_of(line, is_blank)) continue;
-        if (static_cast<std::size_t>(std::ranges::count(line, '\t')) != elements - 1) return false;
+        const auto tabs = static_cast<std::size_t>(std::ranges::count(line, '\t'));
+        rows += tabs == elements - 1 || (tabs == elements && line.ends_with('\t')) ? 1 : 0;
         ++lines;
     }
-    return lines > 1;
+    return rows > 1 && 2 * rows > lines;
 }
 
 class TextSource final : public FileSource {
@@ -77,6 +80,7 @@ class TextSource final : public FileSource {
     TextSource(const Descriptor& descriptor, File file, Reading reading)
         : FileSource(descriptor, reading.wraps),
           strict_(reading.bad_tokens == BadTokens::error),
+          needs_whole_records_(reading.needs_whole_records),
           is_utf16_(strict_ && is_utf16(file)),
           is_table_(strict_ && is_tab_separated(file, descriptor.places().size())),
           scanner_(std::move(file)) {}
@@ -103,6 +107,11 @@ class TextSource final : public FileSource {
                     scanner_.fail(
                         "a value is missing in a tab-separated table. Write NULL in each empty cell, and put "
                         "a string with spaces between double quotes");
+                }
+                if (needs_whole_records_ && column > 0 && complete && at_end()) {
+                    scanner_.fail("a REPEAT file must hold whole records, and its last has " +
+                                  std::to_string(column) + " of " + std::to_string(places.size()) +
+                                  " values");
                 }
                 const Outcome outcome = read_element(place, output);
                 null = null || outcome != Outcome::value;
@@ -165,6 +174,7 @@ class TextSource final : public FileSource {
     }
 
     bool strict_;
+    bool needs_whole_records_;
     bool is_utf16_;
     bool is_table_;
     Scanner scanner_;
