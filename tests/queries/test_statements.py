@@ -313,3 +313,8 @@ def test_a_failure_ends_a_comprehension_inside_try(script):
     print(count(rb.connect().prepare("SELECT NULL::INT", int)))
     """
     assert script(source) == "-1"
+
+
+def test_list_of_rows_raises_the_querys_error(db, host):
+    with pytest.raises(rb.SqlError, match="has a NULL"):
+        host(lambda q: list(q.rows()))(db.prepare("SELECT NULL::INT", int))

@@ -79,7 +79,11 @@ def _raising(context: Any, module: Any) -> Any:
         return module.globals[name]
     function, emitter, (failure,) = _new_function(context, module, [types.int32], name)
     function.attributes.add("noinline")
-    builder, convention = emitter.builder, context.call_conv
+    # Numba would box the message through the function's Environment, which its own subroutines, such as
+    # list(), lack. A str needs none.
+    without_environment = context.subtarget()
+    without_environment.get_env_manager = lambda *_, **__: None
+    builder, convention = emitter.builder, type(context.call_conv)(without_environment)
     for code, exception in enumerate(_EXCEPTIONS, 1):
         with builder.if_then(builder.icmp_signed("==", failure, I32(code))):
             if exception in (MemoryError, KeyboardInterrupt):
