@@ -178,6 +178,33 @@ def test_feedback_at_any_rate_of_change(engine, threshold):
     assert_prefix(results(engine, declare("x", "INTEGER", values) + plan), windows(gaps, 1, 50).sum(axis=1))
 
 
+@pytest.mark.parametrize("rule_reads_window", [False, True])
+def test_wide_window_after_a_var_that_always_changes(engine, rule_reads_window):
+    """With the window in the loop, blocks take long enough to be left unfinished."""
+    values, width = signal("INTEGER", 50_000), 20_000
+    plan = f"""
+        VAR last = 0
+        VAR peak : RATIONAL = 0
+        SELECT v, v-?last STREAM gap FROM x
+        RULE note ON gap WHEN 1 DO SET ?last = gap[0]
+        SELECT MAX(gap[1]:{width}), SUMC(gap[1]:{width}) STREAM wide FROM gap
+        {"RULE top ON wide WHEN 1 DO SET ?peak = wide[0]" if rule_reads_window else ""}
+        SELECT wide[1] STREAM out FROM wide"""
+    found = results(engine, declare("x", "INTEGER", values) + plan)
+    assert_prefix(found, values[width - 1 :] - np.append(0, values[:-width]))
+
+
+def test_unread_field_of_a_decimated_stream_keeps_no_full_rate_history(engine):
+    values = np.arange(2000.0).reshape(-1, 2)
+    plan = "SELECT * STREAM slow FROM mic-1\nSELECT MAX(slow[0]:3600) STREAM out FROM slow"
+    source = declare("mic", "DOUBLE", values, "1/48000", "REPEAT")
+    engine.compile("DEFAULT VOLATILE\n" + source + plan, until_eof=False)
+    engine.run(48000 * 10)
+    slow = engine.to_numpy("slow")
+    assert len(slow) >= 9
+    assert slow.tolist() == [[0, 1]] * len(slow)
+
+
 @pytest.mark.skipif("RABBET_STREAM_SIMD" in os.environ, reason="this run is for one instruction set")
 @pytest.mark.parametrize("instruction_set", ["baseline", "avx2"])
 def test_narrower_instruction_sets(instruction_set):

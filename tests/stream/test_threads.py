@@ -76,6 +76,32 @@ def test_ctrl_c_stops_a_run_between_slots(program, doubling, retention):
     assert printed == "True False 0 0"
 
 
+def test_ctrl_c_stops_a_slow_feedback_loop_within_a_block(program):
+    """The window makes a block 120,000 slots long, and each slot reads all of it."""
+    np.arange(1000.0).tofile("x")
+    plan = """DEFAULT VOLATILE
+        VAR mean : DOUBLE = 0
+        VAR peak : DOUBLE = 0
+        DECLARE v DOUBLE STREAM x, 1 BINFILE 'x' REPEAT
+        SELECT (v+?mean)/2 STREAM smooth FROM x
+        RULE follow ON smooth WHEN 1 DO SET ?mean = smooth[0]
+        SELECT MAX(smooth[0]:60000) STREAM out FROM smooth
+        RULE note ON out WHEN 1 DO SET ?peak = out[0]"""
+    printed = program(f"""
+        import signal
+        engine = rdb.Engine()
+        engine.compile({plan!r}, until_eof=False)
+        engine.run(60_000)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        try:
+            engine.run()
+        except KeyboardInterrupt:
+            print(engine.slots_done < 120_000)
+    """)
+    assert printed == "True"
+
+
 def test_python_may_exit_while_a_daemon_thread_runs(program, doubling):
     printed = program(f"""
         import threading, time

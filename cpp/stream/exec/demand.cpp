@@ -13,11 +13,30 @@ constexpr std::int64_t max_history = max_history_mib << 20;
 
 enum class Need : std::uint8_t { none, deferred, every_block };
 
+// A deferred node's inputs keep all that its history is computed from, and a decimation multiplies that.
+bool is_costly_to_defer(const Node& node) {
+    // The steps of a window that a reducer bypasses keep no more than this, and are many.
+    constexpr std::int64_t few_records = 4;
+    constexpr Wide few_bytes = 64 << 10;
+    if (node.history <= few_records) return false;
+    return std::ranges::any_of(node.inputs, [&](const Input& input) {
+        if (input.node->is_constant) return false;
+        const Wide added = input.reach.depth(node.history, 0) - input.reach.depth(0, 0);
+        return added > node.history && added * static_cast<Wide>(input.node->element.width) > few_bytes;
+    });
+}
+
 class Needs {
   public:
     explicit Needs(const Circuit& circuit) : needs_(circuit.graph.nodes().size()) {}
 
     Need of(const Node& node) const { return needs_[node.number]; }
+
+    // To be called once all of the node's readers are added.
+    Need settle(const Node& node) {
+        if (of(node) == Need::deferred && is_costly_to_defer(node)) needs_[node.number] = Need::every_block;
+        return of(node);
+    }
 
     // A reader with this tail takes the input.
     void add(const Input& input, Need need, Wide reader_tail) {
@@ -56,7 +75,7 @@ Needs find_needs(const Plan& plan, const Circuit& circuit) {
     for (Node* node : circuit.variable_reads) needs.add({node}, Need::every_block, node->timing.tail);
 
     for (const std::unique_ptr<Node>& node : std::views::reverse(circuit.graph.nodes())) {
-        const Need need = needs.of(*node);
+        const Need need = needs.settle(*node);
         if (need == Need::none) continue;
         const Wide tail = Wide{node->timing.tail} + (need == Need::deferred ? node->history : 0);
         for (const Input& input : node->inputs) needs.add(input, need, tail);
@@ -64,6 +83,21 @@ Needs find_needs(const Plan& plan, const Circuit& circuit) {
         if (dynamic_cast<const Inlet*>(node.get())) ++node->history;
     }
     return needs;
+}
+
+// By a node's number: whether it reads a VAR that changes, or a rule needs it.
+std::vector<bool> find_feedback(const Circuit& circuit) {
+    std::vector<bool> found(circuit.graph.nodes().size());
+    for (const Node* node : circuit.variable_reads) found[node->number] = true;
+    for (const Assignment& assignment : circuit.assignments) {
+        found[assignment.condition.node->number] = true;
+        found[assignment.value.node->number] = true;
+    }
+    for (const std::unique_ptr<Node>& node : std::views::reverse(circuit.graph.nodes())) {
+        if (!found[node->number]) continue;
+        for (const Input& input : node->inputs) found[input.node->number] = true;
+    }
+    return found;
 }
 
 double record_bytes(const Stream& stream) {
@@ -132,7 +166,7 @@ double to_double(Fraction fraction) {
 Load measure_load(const Plan& plan, const Demand& demand, Fraction shortest_interval) {
     const auto rate = [&](Fraction interval) { return to_double(shortest_interval) / to_double(interval); };
     Load load;
-    for (const std::vector<Node*>* nodes : {&demand.free, &demand.dependent}) {
+    for (const std::vector<Node*>* nodes : {&demand.free, &demand.looped, &demand.following}) {
         for (const Node* node : *nodes) {
             const double records = rate(node->timing.interval);
             load.columns += 1;
@@ -161,6 +195,7 @@ Demand find_demand(const Plan& plan, const Circuit& circuit, Fraction shortest_i
     const std::size_t count = circuit.graph.nodes().size();
     std::vector<bool> is_dependent(count);
     for (const Node* node : circuit.variable_reads) is_dependent[node->number] = true;
+    const std::vector<bool> is_feedback = find_feedback(circuit);
     Demand demand;
     demand.is_deferred.resize(count);
     for (const std::unique_ptr<Node>& node : circuit.graph.nodes()) {
@@ -173,8 +208,10 @@ Demand find_demand(const Plan& plan, const Circuit& circuit, Fraction shortest_i
         if (needs.of(*node) == Need::deferred) {
             demand.deferred.push_back(node.get());
             demand.is_deferred[node->number] = true;
+        } else if (is_dependent[node->number]) {
+            (is_feedback[node->number] ? demand.looped : demand.following).push_back(node.get());
         } else {
-            (is_dependent[node->number] ? demand.dependent : demand.free).push_back(node.get());
+            demand.free.push_back(node.get());
         }
     }
     demand.block_ticks = block_ticks(measure_load(plan, demand, shortest_interval));

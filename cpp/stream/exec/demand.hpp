@@ -11,7 +11,8 @@ namespace rabbet::stream::exec {
 // Each list is in the graph's order.
 struct Demand {
     std::vector<Node*> free;       // run in every block, and depend on no VAR that changes
-    std::vector<Node*> dependent;  // run in every block, and do
+    std::vector<Node*> looped;     // read such a VAR, or lie between one and a rule
+    std::vector<Node*> following;  // depend on such a VAR, but no rule reads them, so they run once a block
     // Only the latest records of streams in memory need these, such as the products inside a filter. They run
     // when those records are read.
     std::vector<Node*> deferred;

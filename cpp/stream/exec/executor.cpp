@@ -27,7 +27,7 @@ class Executor::Run {
         : circuit_(lower(plan)),
           schedule_(intervals_of(plan)),
           demand_(find_demand(plan, circuit_, schedule_.shortest_interval())),
-          feedback_(circuit_.assignments, demand_.dependent, schedule_) {
+          feedback_(circuit_.assignments, demand_.looped, schedule_) {
         for (const Stream& stream : plan.streams) {
             outlets_.push_back({timing_of(stream), stream.declaration.declared, stream.depth, stream.held});
         }
@@ -44,13 +44,18 @@ class Executor::Run {
     std::int64_t advance(std::int64_t max_slots) {
         if (end_of_input || max_slots < 1) return 0;
         const Instant from = reached_;
-        const Schedule::Stretch block = schedule_.stretch(from, demand_.block_ticks, max_slots);
-        const Stop stop = read_sources(block.end);
-        const std::int64_t slots = stop.time == block.end ? block.slots : schedule_.count(from, stop.time);
+        const Schedule::Stretch block = next_block(max_slots);
+        Stop stop = read_sources(block.end);
+        std::int64_t slots = stop.time == block.end ? block.slots : schedule_.count(from, stop.time);
         if (slots > 0) {
             advance_to(stop.time, demand_.free, workspace_);
-            feedback_.run(from, stop.time, workspace_);
-            reached_ = stop.time;
+            reached_ = feedback_.run(from, stop.time, workspace_);
+            if (reached_ < stop.time) {
+                unfinished_end_ = std::max(unfinished_end_, stop.time);
+                stop = {reached_};
+                slots = schedule_.count(from, reached_);
+            }
+            advance_to(reached_, demand_.following, workspace_);
             for (const auto& [stream, sink] : sinks_) store(stream, from, *sink);
         }
         if (stop.failed) {
@@ -110,6 +115,14 @@ class Executor::Run {
         const Feed* failed = nullptr;
     };
 
+    Schedule::Stretch next_block(std::int64_t max_slots) {
+        const Schedule::Stretch block = schedule_.stretch(reached_, demand_.block_ticks, max_slots);
+        // Going past an unfinished block would drop records that the rest of it reads.
+        if (reached_ < unfinished_end_ && unfinished_end_ < block.end)
+            return {unfinished_end_, schedule_.count(reached_, unfinished_end_)};
+        return block;
+    }
+
     Stop read_sources(Instant horizon) {
         Stop stop{horizon};
         for (Feed& feed : feeds_) {
@@ -166,7 +179,8 @@ class Executor::Run {
     std::vector<std::pair<std::size_t, Sink*>> sinks_;
     std::vector<Column> columns_;
     bool until_eof_ = false;
-    Instant reached_;  // as `time`, but with a slot that failed
+    Instant reached_;         // as `time`, but with a slot that failed
+    Instant unfinished_end_;  // of the latest block that the rules left early
     Instant caught_up_;
 };
 

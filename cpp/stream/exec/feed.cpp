@@ -11,7 +11,7 @@ Feed::Feed(Source& source, std::vector<View> inlets, std::int64_t held)
 void Feed::read_to(Instant time) {
     const Series& series = first_inlet().series;
     const std::int64_t to = time.ticks_of(first_inlet().timing.interval) + 1;
-    if (to <= series.end()) return;
+    if (failure_ || to <= series.end()) return;
     if (held_ == 0 && source_->period() == 1 && repeat_to(to)) return;
     for (const View inlet : inlets_) inlet.node->series.make_room(to, inlet.node->history);
     if (const std::int64_t from = series.end(); from < held_) {

@@ -1,9 +1,30 @@
 #include "stream/exec/feedback.hpp"
 
+#include <chrono>
+
 namespace rabbet::stream::exec {
 namespace {
 
 constexpr std::int64_t longest_lead = 1 << 20;
+
+// Ends a run in time for Ctrl-C and other threads. How long one takes depends on the data.
+class TimeLimit {
+  public:
+    bool is_over_after_round() {
+        if (++rounds_ % rounds_between_looks != 0) return false;
+        const Clock::time_point now = Clock::now();
+        if (rounds_ == rounds_between_looks) deadline_ = now + longest_run;
+        return now > deadline_;
+    }
+
+  private:
+    using Clock = std::chrono::steady_clock;
+    static constexpr std::int64_t rounds_between_looks = 16;
+    static constexpr std::chrono::milliseconds longest_run{5};
+
+    std::int64_t rounds_ = 0;
+    Clock::time_point deadline_;
+};
 
 Argument at(View view, std::int64_t record) { return view.node->series.from(record + view.shift); }
 
@@ -18,14 +39,15 @@ Instant emission_time(const Timing& timing, std::int64_t record) {
 
 }  // namespace
 
-void Feedback::run(Instant from, Instant to, Workspace& workspace) {
-    if (dependent_.empty()) return;
+Instant Feedback::run(Instant from, Instant to, Workspace& workspace) {
+    if (looped_.empty()) return to;
     // Nothing may be dropped before the sinks have had the whole block.
-    for (Node* node : dependent_) node->series.make_room(end_at(node->timing, to), node->history);
+    for (Node* node : looped_) node->series.make_room(end_at(node->timing, to), node->history);
     const Fraction tick = schedule_.shortest_interval();
+    TimeLimit limit;
     while (from < to) {
         const Instant horizon = std::min(to, schedule_.after(from, lead_));
-        advance_to(horizon, dependent_, workspace);
+        advance_to(horizon, looped_, workspace);
         const std::optional<Instant> change = first_change(from, horizon);
         if (!change) {
             lead_ = std::min(2 * lead_, longest_lead);
@@ -34,11 +56,13 @@ void Feedback::run(Instant from, Instant to, Workspace& workspace) {
         }
         assign(*change);
         if (*change != horizon) {
-            for (Node* node : dependent_) node->series.truncate(end_at(node->timing, *change));
+            for (Node* node : looped_) node->series.truncate(end_at(node->timing, *change));
         }
         lead_ = std::max<std::int64_t>(2 * (change->ticks_of(tick) - from.ticks_of(tick)) - 1, 1);
         from = *change;
+        if (limit.is_over_after_round()) return from;
     }
+    return to;
 }
 
 std::optional<Instant> Feedback::first_change(Instant from, Instant to) const {

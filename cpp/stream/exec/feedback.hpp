@@ -1,4 +1,4 @@
-// Rules, and the nodes that depend on the VARs which they set.
+// Rules, and the nodes that lead back to them from the VARs which they set.
 #pragma once
 
 #include <optional>
@@ -14,19 +14,19 @@ namespace rabbet::stream::exec {
 class Feedback {
   public:
     // All three must outlive it.
-    Feedback(std::span<const Assignment> assignments, std::span<Node* const> dependent,
-             const Schedule& schedule)
-        : assignments_(assignments), dependent_(dependent), schedule_(schedule) {}
+    Feedback(std::span<const Assignment> assignments, std::span<Node* const> looped, const Schedule& schedule)
+        : assignments_(assignments), looped_(looped), schedule_(schedule) {}
 
-    // The other nodes have reached `to`.
-    void run(Instant from, Instant to, Workspace& workspace);
+    // The nodes that depend on no VAR have reached `to`. Returns the slot that it came to, which is an
+    // earlier one if the changes take long.
+    Instant run(Instant from, Instant to, Workspace& workspace);
 
   private:
     std::optional<Instant> first_change(Instant from, Instant to) const;
     void assign(Instant slot) const;
 
     std::span<const Assignment> assignments_;
-    std::span<Node* const> dependent_;
+    std::span<Node* const> looped_;
     const Schedule& schedule_;
     std::int64_t lead_ = 1;  // in ticks of the shortest interval
 };
