@@ -50,13 +50,15 @@ test: $(foreach env,$(NEW) $(OLD),$(env)/rabbet.stamp $(env)/test.stamp) $(NEW)/
 test-2.0: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/stream.stamp
 	$(NEW)/bin/python -m pytest $(PYTEST_ARGS)
 
-# The stream engine uses neither DuckDB nor Numba, so one environment tests it.
+# These do not depend on DuckDB's version, so one environment runs them. For all: make test-1.5 ONCE=
+ONCE ?= tests/stream $(patsubst %,tests/test_%.py,arrays cache containers declarations jitted math_routines \
+	overflow refusals variables)
 test-1.5: $(OLD)/rabbet.stamp $(OLD)/test.stamp
-	$(OLD)/bin/python -m pytest --ignore tests/stream $(PYTEST_ARGS)
+	$(OLD)/bin/python -m pytest $(addprefix --ignore=,$(ONCE)) $(PYTEST_ARGS)
 
 test-cpp: $(NEW)/build.stamp
 	$(WITH_BUILD_TOOLS) cmake -S tests/cpp -B build/sanitized -G Ninja
-	$(NEW)/bin/cmake --build build/sanitized
+	MAKEFLAGS= $(NEW)/bin/cmake --build build/sanitized
 	build/sanitized/stream_tests
 
 test-torch: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/torch.stamp

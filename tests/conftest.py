@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -8,6 +9,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import rabbet as rb
+
+# A shell starts background jobs with SIGINT ignored, and the programs that test Ctrl-C would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",
