@@ -38,8 +38,8 @@ def test_aggregation_that_spills(run, tmp_path):
     print(con.execute('''
         SELECT count(*), bool_and(a = 2 * k + 1200000 AND b = a / 2 AND c = s)
         FROM (
-            SELECT range % 1200000 AS k, total(range) a, middle(range) b, highest(k::VARCHAR) c, k::VARCHAR s
-            FROM range(2400000) GROUP BY k
+            SELECT k, total(range) a, middle(range) b, highest(k::VARCHAR) c, k::VARCHAR s
+            FROM (SELECT range, range % 1200000 AS k FROM range(2400000)) GROUP BY k
         )''').fetchall(), os.path.isdir('{tmp_path / "spill"}'))
     """
     assert run(source) == "[(1200000, True)] True"

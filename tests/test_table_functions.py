@@ -61,7 +61,8 @@ def test_every_type_as_argument_and_column(con):
     rb.register(con, unpacked)
     got = con.sql("FROM unpacked(getvariable('rows'), 50)").fetchall()
     assert got == con.sql("SELECT e.* FROM t WHERE i < 60").fetchall() * 50
-    assert con.sql("FROM unpacked([NULL], 1)").fetchall() == [(None,) * len(Everything._fields)]
+    con.execute("SET VARIABLE rows = (SELECT [NULL, e][:1] FROM t LIMIT 1)")
+    assert con.sql("FROM unpacked(getvariable('rows'), 1)").fetchall() == [(None,) * len(Everything._fields)]
 
 
 def test_list_arguments_are_cast(ask):
