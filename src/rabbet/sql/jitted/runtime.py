@@ -10,7 +10,7 @@ from numba.np.numpy_support import as_dtype
 
 from rabbet._core import Kind
 from rabbet.errors import SqlError
-from rabbet.functions.body import values
+from rabbet.functions.body import copies, values
 from rabbet.functions.body.rules import I32, I64, POINTER, Emitter, NumbaType, Operation, Policy, Value
 from rabbet.functions.machine.columns import Column
 from rabbet.functions.machine.exceptions import HAS_MESSAGE
@@ -110,14 +110,12 @@ class ResultColumn(Column):
         value = super()._read(row, copy)
         if self.type.kind is not Kind.text:
             return value
-        context, builder = self.emitter.context, self.builder
-        text = context.make_helper(builder, types.unicode_type, value)
-        with builder.if_then(cgutils.is_null(builder, text.meminfo)):
-            text.meminfo = context.nrt.meminfo_alloc(builder, text.length)
-            own = context.nrt.meminfo_data(builder, text.meminfo)
-            cgutils.raw_memcpy(builder, own, text.data, text.length, 1)
-            text.data = own
-        return text._getvalue()
+        text = self.emitter.context.make_helper(self.builder, types.unicode_type, value)
+        return self.emitter.choose(
+            cgutils.is_null(self.builder, text.meminfo),
+            lambda: copies.deep_copy(self.emitter, ValueType(Kind.text), value),
+            lambda: value,
+        )
 
 
 def result_columns(emitter: Emitter, row: RowType, addresses: Value, first: int = 0) -> list[Column]:
