@@ -45,6 +45,7 @@ SLOW = """
 )
 def test_ctrl_c_stops_the_work_and_all_stays_usable(script, work):
     source = f"""{SLOW}
+    count_a(np.array(["a"], object)), endless(np.array([-1]))  # Ctrl-C must meet the work, not the compiler
     for _ in range(2):
         signal.signal(signal.SIGINT, signal.default_int_handler)  # as a notebook does for each cell
         time.sleep(0.02)
