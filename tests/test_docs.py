@@ -37,7 +37,7 @@ def test_page(path, capsys, tmp_path, monkeypatch):
         "rabbet.functions.table_function",
         "rabbet.sql.connection",
         "rabbet.sql.handles",
-        "rabbet.sql.register",
+        "rabbet.hosts",
         "rabbet.stream",
     ],
 )

@@ -179,7 +179,9 @@ def test_a_closed_connection_is_refused():
 
 
 def test_wrong_arguments(con):
-    with pytest.raises(TypeError, match=r"takes a connection from duckdb.connect\(\) first"):
+    with pytest.raises(
+        TypeError, match=r"takes a connection from duckdb.connect\(\) or a stream engine first"
+    ):
         rb.register("file.duckdb", constant(1))
     with pytest.raises(TypeError, match=r"takes what @rb.udf, @rb.aggregate or"):
         rb.register(con, len)

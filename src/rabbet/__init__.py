@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from rabbet.functions.aggregate import Aggregate, aggregate
     from rabbet.functions.function import Function, udf
     from rabbet.functions.table_function import TableFunction, table_function
+    from rabbet.hosts import register
     from rabbet.sql.connection import Connection, connect
     from rabbet.sql.handles import Appender, Index, Rows, Statement
-    from rabbet.sql.register import register
 
 __all__ = [
     "Aggregate",
@@ -50,7 +50,7 @@ _HOMES = {
     "aggregate": "rabbet.functions.aggregate",
     "TableFunction": "rabbet.functions.table_function",
     "table_function": "rabbet.functions.table_function",
-    "register": "rabbet.sql.register",
+    "register": "rabbet.hosts",
     **dict.fromkeys(("Connection", "connect"), "rabbet.sql.connection"),
     **dict.fromkeys(("Appender", "Index", "Rows", "Statement"), "rabbet.sql.handles"),
 }

@@ -16,29 +16,13 @@ from rabbet.sql.names import BuiltIns, key_of
 _registering = threading.Lock()
 
 
-def register(
-    host: duckdb.DuckDBPyConnection | _core.ConnectionHandle,
-    *things: Compiled,
-    name: str | None = None,
-    override: bool = False,
-) -> None:
-    """Make functions callable from SQL, on every connection to the host's database, until it closes.
-
-    >>> import duckdb, rabbet as rb
-    >>> con = duckdb.connect()
-    >>> rb.register(con, rb.udf(lambda x: x + 1, signatures=[((int,), int)]), name="inc")
-    >>> con.sql("SELECT inc(1)").fetchall()
-    [(2,)]
-
-    Globals are read again now. A name that was registered before is replaced.
-
-    name: the name in SQL, for a single function.
-    override: allow replacing one of DuckDB's own functions.
-    """
+def register(host: object, *things: Compiled, name: str | None, override: bool) -> None:
     if isinstance(host, _core.ConnectionHandle):
         host = host._owner()
     if not isinstance(host, duckdb.DuckDBPyConnection):
-        raise TypeError(f"rb.register takes a connection from duckdb.connect() first, not {host!r:.80}")
+        raise TypeError(
+            f"rb.register takes a connection from duckdb.connect() or a stream engine first, not {host!r:.80}"
+        )
     for thing in things:
         if not isinstance(thing, Compiled):
             raise TypeError(
