@@ -33,6 +33,14 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture
+def extended_attributes(tmp_path):
+    try:
+        os.setxattr(tmp_path, "user.probe", b"1")
+    except OSError:
+        pytest.skip("needs a file system with extended attributes")
+
+
+@pytest.fixture
 def con():
     with duckdb.connect() as connection:
         yield connection

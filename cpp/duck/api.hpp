@@ -177,18 +177,23 @@ struct Result {
     X(table_function_supports_projection_pushdown, void(TableFunction*, bool)) \
     X(table_function_set_bind, void(TableFunction*, void (*)(BindInfo*))) \
     X(table_function_set_init, void(TableFunction*, void (*)(InitInfo*))) \
+    X(table_function_set_local_init, void(TableFunction*, void (*)(InitInfo*))) \
     X(table_function_set_function, void(TableFunction*, void (*)(FunctionInfo*, DataChunk*))) \
     X(bind_get_extra_info, void*(BindInfo*)) \
     X(bind_get_parameter, Value*(BindInfo*, Index)) \
     X(bind_add_result_column, void(BindInfo*, const char*, LogicalType*)) \
+    X(bind_set_cardinality, void(BindInfo*, Index, bool)) \
     X(bind_set_bind_data, void(BindInfo*, void*, Deleter)) \
     X(bind_set_error, void(BindInfo*, const char*)) \
     X(init_get_extra_info, void*(InitInfo*)) \
     X(init_get_bind_data, void*(InitInfo*)) \
+    X(init_get_column_count, Index(InitInfo*)) \
+    X(init_get_column_index, Index(InitInfo*, Index)) \
     X(init_set_init_data, void(InitInfo*, void*, Deleter)) \
     X(init_set_max_threads, void(InitInfo*, Index)) \
     X(init_set_error, void(InitInfo*, const char*)) \
     X(function_get_init_data, void*(FunctionInfo*)) \
+    X(function_get_local_init_data, void*(FunctionInfo*)) \
     X(function_set_error, void(FunctionInfo*, const char*)) \
     RABBET_DUCKDB_QUERY_FUNCTIONS(X)
 // clang-format on

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "duck/tables.hpp"
 #include "kernel/aggregate.hpp"
 #include "kernel/table.hpp"
 
@@ -13,9 +14,13 @@ namespace rabbet::duck {
 namespace {
 
 bool is_aggregate(const Kernel& kernel) { return dynamic_cast<const AggregateKernel*>(&kernel) != nullptr; }
-bool is_table(const Kernel& kernel) { return dynamic_cast<const TableKernel*>(&kernel) != nullptr; }
+bool is_table_set(const Kernel& kernel) { return dynamic_cast<const TableSet*>(&kernel) != nullptr; }
+bool is_table(const Kernel& kernel) {
+    return dynamic_cast<const TableKernel*>(&kernel) != nullptr || is_table_set(kernel);
+}
 
 std::string shape(const Kernel& kernel) {
+    if (is_table_set(kernel)) return "(VARCHAR), a set of tables,";
     return kernel.sql_signature() + (is_aggregate(kernel) ? ", an aggregate," : "");
 }
 
@@ -84,6 +89,7 @@ void register_overloads(const Session& session, const std::string& name, const s
 
     auto* add = is_table(*overloads[0]) ? add_table_function : add_scalar;
     if (is_aggregate(*overloads[0])) add = add_aggregate;
+    if (is_table_set(*overloads[0])) add = add_table_set;
     // The slot goes first: another thread may bind the new overloads as soon as they are there.
     const Overloads previous = slot->exchange(overloads);
     try {

@@ -19,6 +19,7 @@
 #include "python/queries.hpp"
 #include "python/query_host.hpp"
 #include "python/rows.hpp"
+#include "python/tables.hpp"
 
 namespace rabbet::python {
 
@@ -280,5 +281,6 @@ NB_MODULE(_core, module) {
     bind_calls(module);
     bind_c_functions(module);
     bind_duckdb(module);
+    bind_tables(module);
     bind_queries(module);
 }

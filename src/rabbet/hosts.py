@@ -27,6 +27,9 @@ def register(
     In SQL they serve every connection to the host's database, until it closes. Globals are read again now. A
     name that was registered before is replaced.
 
+    `rb.register(con, engine, name="ecg")` makes the streams of an engine tables, as in `FROM ecg('beats')`. A
+    Storage, or the path of a storage directory, can stand in the engine's place.
+
     name: the name in SQL or RQL, for a single function.
     override: allow replacing one of the host's own functions.
     """

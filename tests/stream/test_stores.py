@@ -258,3 +258,30 @@ def test_storage_refusals(store):
     assert source.closed
     with pytest.raises(rdb.StorageError, match="closed"):
         len(source)
+
+
+@pytest.mark.usefixtures("extended_attributes")
+@pytest.mark.parametrize(
+    ("earlier", "later", "file"),
+    [
+        ("i STREAM s FROM src FILE 'old'", "f STREAM s FROM src FILE 'new'", "old"),
+        ("i STREAM s FROM src", "f STREAM s FROM src FILE 'new'", "s"),
+        ("i STREAM s FROM src FILE 'same'", "f STREAM t FROM src FILE 'same'", "same"),
+        ("i STREAM s FROM src FILE 'old' RETENTION 2 0", "i STREAM s FROM src RETENTION 3 0", "old"),
+        ("i STREAM s FROM src FILE 'old' RETENTION 2 0", "i STREAM s FROM src", "old"),
+        ("i AS x, i+1 AS y STREAM s FROM src FILE 'old'", "i+1 AS y, i AS x STREAM s FROM src", "old"),
+    ],
+)
+def test_records_are_not_read_by_another_plans_descriptor(store, earlier, later, file):
+    for query in (earlier, later):
+        write(store, f"{PLAN.splitlines()[1]}\nSELECT {query}")
+    for directory in (store, shutil.copytree(store, "copy")):
+        with pytest.raises(rdb.StorageError, match=r"was not written with the descriptor '.*s\.desc'"):
+            stored(directory, "s", file)
+
+
+def test_an_earlier_plans_records_open_while_the_descriptor_fits(store):
+    for query in ("b STREAM s FROM src FILE 'old'", "~b STREAM s FROM src FILE 'new'"):
+        write(store, f"{PLAN.splitlines()[1]}\nSELECT {query}")
+    assert stored(store, "s", "old") == [[255], [0], [9], [1], [3]]
+    assert stored(store, "s", "new") == [[0], [255], [246], [254], [252]]

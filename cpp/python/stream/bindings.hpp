@@ -45,6 +45,8 @@ inline std::string string_of(const nb::bytes& bytes) { return {bytes.c_str(), by
 
 void bind_errors(nb::module_& module);
 void bind_records(nb::module_& module);
+void bind_outline(nb::module_& module);
+void bind_results(nb::module_& module);
 void bind_engine(nb::module_& module);
 
 }  // namespace rabbet::stream::python

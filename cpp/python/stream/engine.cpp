@@ -102,16 +102,17 @@ void bind_status(nb::module_& module) {
         .def_ro("plan", &StreamStatus::plan);
 }
 
-void init_storage(Storage* self, const nb::bytes& stream, const nb::bytes& data_file,
-                  const nb::bytes& directory, const std::string& kind, const ServiceLocks& locks) {
+std::shared_ptr<Storage> new_storage(const nb::bytes& stream, const nb::bytes& data_file,
+                                     const nb::bytes& directory, const std::string& kind,
+                                     const ServiceLocks& locks) {
     const std::array paths{string_of(stream), string_of(data_file), string_of(directory)};
     const WithoutGil released;
-    new (self) Storage(paths[0], paths[1], paths[2], kind, locks);
+    return std::make_shared<Storage>(paths[0], paths[1], paths[2], kind, locks);
 }
 
 void bind_storage(nb::module_& module) {
     nb::class_<Storage>(module, "Storage")
-        .def("__init__", init_storage)
+        .def(nb::new_(&new_storage))
         .def("descriptor", &Storage::descriptor, Released())
         .def("is_declared", &Storage::is_declared, Released())
         .def("is_marked", &Storage::is_marked, Released())
@@ -129,8 +130,9 @@ void bind_engine(nb::module_& module) {
     bind_status(module);
     bind_storage(module);
     nb::class_<Engine>(module, "Engine")
-        .def("__init__", [](Engine* self, const nb::bytes& directory,
-                            const ServiceLocks& locks) { new (self) Engine(string_of(directory), locks); })
+        .def(nb::new_([](const nb::bytes& directory, const ServiceLocks& locks) {
+            return std::make_shared<Engine>(string_of(directory), locks);
+        }))
         .def("compile", compile)
         .def("close", &Engine::close, Released())
         .def("step", &Engine::step, Released())

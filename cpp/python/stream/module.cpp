@@ -39,5 +39,7 @@ NB_MODULE(_core, module) {
     nb::set_leak_warnings(false);
     bind_errors(module);
     bind_records(module);
+    bind_outline(module);
+    bind_results(module);
     bind_engine(module);
 }

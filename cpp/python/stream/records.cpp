@@ -67,6 +67,10 @@ nb::str describe(const Descriptor& descriptor) {
     return text_of(text + '}');
 }
 
+nb::object html_of(const char* function, nb::handle self) {
+    return nb::module_::import_("rabbet.stream.display").attr(function)(self);
+}
+
 void bind_field(nb::module_& module) {
     nb::enum_<FieldType> types(module, "FieldType", "The type of a descriptor's entry.");
     for (std::size_t index = 0; index < field_types.size(); ++index) {
@@ -106,6 +110,7 @@ void bind_descriptor(nb::module_& module) {
             "name"_a, "The field's type as RQL spells it.")
         .def("storage_policy", storage_policy,
              "The name in the TYPE entry or '', and the RETMEMORY size or 0.")
+        .def("_repr_html_", [](nb::handle self) { return html_of("descriptor_html", self); })
         .def("__repr__", describe);
     module.def("load_descriptor", [](const nb::bytes& path) {
         const std::string name = string_of(path);
@@ -123,6 +128,7 @@ void bind_records(nb::module_& module) {
                            "A copy of one record: a sequence of int, float, Fraction, str or None.")
         .def_prop_ro("index", &Record::index, "The record's position in its stream.")
         .def_prop_ro("descriptor", &Record::descriptor, "The stream's fields.")
+        .def("_repr_html_", [](nb::handle self) { return html_of("record_html", self); })
         .def("__repr__",
              [](const Record& self) { return nb::str("<Record {}: {}>").format(self.index(), items(self)); });
 }

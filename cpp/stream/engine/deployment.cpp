@@ -73,7 +73,7 @@ std::exception_ptr current_error() {
 }  // namespace
 
 Deployment::Deployment(const Plan& plan, std::string directory, Location where, CompileOptions options)
-    : directory_(std::move(directory)), lock_(directory_), executor_(plan) {
+    : plan_(plan), directory_(std::move(directory)), lock_(directory_), executor_(plan) {
     check_is_ours(directory_, where);
     std::vector<const Declaration*> declarations;
     declarations.reserve(plan.streams.size());
@@ -85,6 +85,7 @@ Deployment::Deployment(const Plan& plan, std::string directory, Location where, 
     remove_records(files);
     for (std::size_t index = 0; index < files.size(); ++index) {
         save_descriptor(directory_, files[index].descriptor, *channels_[index].descriptor);
+        stamp_stream(directory_, files[index], {plan.streams[index].interval, plan.streams[index].origin});
     }
     connect(plan, files, options.until_eof);
     for (const StreamFiles& each : files) {

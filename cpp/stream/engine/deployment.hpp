@@ -45,6 +45,7 @@ class Deployment {
     void flush();
     bool failed() const { return static_cast<bool>(failure_); }
 
+    const Plan& plan() const { return plan_; }
     const Executor& executor() const { return executor_; }
     const std::string& directory() const { return directory_; }
     const std::vector<Channel>& channels() const { return channels_; }
@@ -58,6 +59,7 @@ class Deployment {
     void connect(const Plan& plan, const std::vector<StreamFiles>& files, bool until_eof);
     [[noreturn]] void fail();
 
+    Plan plan_;
     std::string directory_;
     DirectoryLock lock_;
     Owner owner_;

@@ -35,9 +35,10 @@ Owner::Owner() : process_(getpid()) {}
 
 bool Owner::is_this_process() const { return process_ == getpid(); }
 
-DirectoryLock::DirectoryLock(const std::string& directory)
+DirectoryLock::DirectoryLock(const std::string& directory, Sharing sharing)
     : handle_(open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
-    if (handle_ && flock(handle_.get(), LOCK_EX | LOCK_NB) == 0) return;
+    if (handle_ && flock(handle_.get(), (sharing == Sharing::none ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0)
+        return;
     const int code = errno;
     if (code != EWOULDBLOCK) throw IOError(code, "cannot lock '" + directory + "'");
     throw ConfigError("storage is busy: '" + directory +

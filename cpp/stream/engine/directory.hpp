@@ -21,10 +21,12 @@ class Owner {
     int process_;
 };
 
+enum class Sharing : std::uint8_t { none, readers };
+
 class DirectoryLock {
   public:
-    // Throws ConfigError if anyone else holds the lock.
-    explicit DirectoryLock(const std::string& directory);
+    // Throws ConfigError if anyone else holds the lock, unless both share it.
+    explicit DirectoryLock(const std::string& directory, Sharing sharing = Sharing::none);
     DirectoryLock(const DirectoryLock&) = delete;
     DirectoryLock& operator=(const DirectoryLock&) = delete;
     ~DirectoryLock();

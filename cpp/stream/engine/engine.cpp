@@ -7,6 +7,7 @@
 #include "stream/engine/deployment.hpp"
 #include "stream/engine/paths.hpp"
 #include "stream/plan/compile.hpp"
+#include "stream/storage/snapshot.hpp"
 
 namespace rabbet::stream {
 namespace {
@@ -130,17 +131,8 @@ Dense Engine::dense(const std::string& stream, const FieldNames& fields, DenseTy
                     std::optional<std::int64_t> first, std::optional<std::int64_t> count) {
     const Turn turn(turnstile_);
     const Channel& channel = deployment().channel(stream);
-    const std::int64_t oldest = channel.records->retained_from();
-    const std::int64_t total = channel.records->count();
-    const std::int64_t start = first.value_or(oldest);
-    if (start < oldest || start > total || count.value_or(0) < 0 || count.value_or(0) > total - start) {
-        throw std::out_of_range("first=" + std::to_string(start) +
-                                (count ? ", count=" + std::to_string(*count) : "") +
-                                " is outside the retained records of '" + stream + "', " +
-                                std::to_string(oldest) + " up to " + std::to_string(total));
-    }
-    return dense_records(*channel.descriptor, *channel.records, fields, type, start,
-                         count.value_or(total - start));
+    const auto [start, end] = RecordRange{first, count}.within(*channel.records, stream);
+    return dense_records(*channel.descriptor, *channel.records, fields, type, start, end - start);
 }
 
 Dense Engine::windows(const std::string& stream, const FieldNames& fields, DenseType type, std::int64_t size,
@@ -149,6 +141,11 @@ Dense Engine::windows(const std::string& stream, const FieldNames& fields, Dense
     const Turn turn(turnstile_);
     const Channel& channel = deployment().channel(stream);
     return dense_windows(*channel.descriptor, *channel.records, fields, type, size, stride);
+}
+
+void Engine::inspect(const std::function<void(const Deployment&)>& look) const {
+    const Turn turn(turnstile_);
+    look(deployment());
 }
 
 Deployment& Engine::deployment(std::optional<std::uint64_t> plan) const {

@@ -40,7 +40,7 @@ enum class Notice : std::uint8_t { deprecation, remark };
 
 // Any thread may call any member. Callbacks run without the engine's lock, and may throw or use the engine.
 // Without a plan, running and reading throw ConfigError. An unknown stream is a KeyError.
-class Engine {
+class Engine : public std::enable_shared_from_this<Engine> {
   public:
     // Without a directory the engine makes a temporary one, and removes it in the end.
     explicit Engine(const std::string& storage_dir = "", ServiceLocks locks = {});
@@ -70,6 +70,8 @@ class Engine {
                 std::optional<std::int64_t> first = {}, std::optional<std::int64_t> count = {});
     Dense windows(const std::string& stream, const FieldNames& fields, DenseType type, std::int64_t size,
                   std::int64_t stride);
+    // Unlike other callbacks, `look` runs with the lock held.
+    void inspect(const std::function<void(const Deployment&)>& look) const;
 
   private:
     Deployment& deployment(std::optional<std::uint64_t> plan = {}) const;

@@ -179,4 +179,9 @@ void save_descriptor(const std::string& directory, const std::string& path, cons
     throw IOError(code, "cannot create '" + path + "'");
 }
 
+void stamp_stream(const std::string& directory, const StreamFiles& files, Timeline timeline) {
+    if (!is_on_disk(*files.declaration)) return;
+    stamp_stream(files.descriptor, {files.data.substr(joined(directory, "").size()), timeline});
+}
+
 }  // namespace rabbet::stream

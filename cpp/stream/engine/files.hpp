@@ -6,6 +6,7 @@
 
 #include "stream/storage/descriptor.hpp"
 #include "stream/storage/file.hpp"
+#include "stream/storage/stamp.hpp"
 
 namespace rabbet::stream {
 
@@ -35,5 +36,8 @@ void remove_records(const std::vector<StreamFiles>& streams);
 
 // Replaces the file in one step.
 void save_descriptor(const std::string& directory, const std::string& path, const Descriptor& descriptor);
+
+// Notes on the saved descriptor of a stream on disk where its records lie, and when they are.
+void stamp_stream(const std::string& directory, const StreamFiles& files, Timeline timeline);
 
 }  // namespace rabbet::stream

@@ -1,4 +1,6 @@
 // Chooses the loops for this CPU.
+#include "stream/exec/instruction_set.hpp"
+
 #include <cstdlib>
 #include <string_view>
 
@@ -8,6 +10,7 @@ namespace rabbet::stream::exec {
 namespace {
 
 struct InstructionSet {
+    const char* name;
     const ScalarLoops& scalars;
     const ReducerLoops& reducers;
 };
@@ -20,11 +23,11 @@ InstructionSet choose() {
     if (use_avx2 && limit != "avx2" && __builtin_cpu_supports("avx512f") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512vl")) {
-        return {avx512::scalars, avx512::reducers};
+        return {"AVX-512", avx512::scalars, avx512::reducers};
     }
-    if (use_avx2) return {avx2::scalars, avx2::reducers};
+    if (use_avx2) return {"AVX2", avx2::scalars, avx2::reducers};
 #endif
-    return {baseline::scalars, baseline::reducers};
+    return {"baseline", baseline::scalars, baseline::reducers};
 }
 
 const InstructionSet& chosen() {
@@ -34,6 +37,7 @@ const InstructionSet& chosen() {
 
 }  // namespace
 
+const char* instruction_set_name() { return chosen().name; }
 const ScalarLoops& scalar_loops() { return chosen().scalars; }
 const ReducerLoops& reducer_loops() { return chosen().reducers; }
 

@@ -1,10 +1,13 @@
 #include "stream/storage/disk_reader.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <utility>
 
 namespace rabbet::stream {
 namespace {
+
+constexpr std::int64_t max_pinned_segments = 128;
 
 // Calls visit(file, bytes) for each whole entry of a shadow file, if there is one.
 template <class Visit>
@@ -23,6 +26,44 @@ DiskReader::DiskReader(const Descriptor& descriptor, Layout layout, const Extent
     : descriptor_(descriptor), layout_(std::move(layout)), extent_(extent) {}
 
 Rows DiskReader::read(std::int64_t first, std::size_t count, RowBuffer& buffer) {
+    if (!needs_origin()) return read_files(first, count, buffer);
+    try {
+        const Rows rows = read_files(first, count, buffer);
+        if (!pinned_->origin.expired()) return rows;
+    } catch (const Error& error) {
+        if (!pinned_->origin.expired()) {
+            const auto* failure = dynamic_cast<const IOError*>(&error);
+            if (!failure || failure->code != ENOENT) throw;
+            throw StorageError("record " + std::to_string(first) + " expired before it could be read");
+        }
+    }
+    throw ConfigError("the plan or storage was closed while its records were being read");
+}
+
+std::unique_ptr<Records> DiskReader::snapshot(const Descriptor& descriptor, Extent extent) {
+    const std::shared_ptr<const Pinned> pinned = pinned_ ? pinned_ : pin(extent);
+    auto copy = std::make_unique<DiskReader>(descriptor, layout_, pinned->extent);
+    copy->pinned_ = pinned;
+    if (pinned->segments.empty()) return copy;
+    copy->flags_.emplace(flags());
+    if (!pinned_) copy->flags_->runs.freeze();
+    return copy;
+}
+
+std::shared_ptr<const DiskReader::Pinned> DiskReader::pin(Extent extent) {
+    if (!lifetime_) lifetime_ = std::make_shared<char>();
+    auto pinned = std::make_shared<Pinned>(Pinned{.extent = extent, .origin = lifetime_});
+    if (extent.retained_from == extent.count) return pinned;
+    const std::int64_t first = extent.retained_from / layout_.capacity;
+    const std::int64_t count = (extent.count - 1) / layout_.capacity - first + 1;
+    pinned->is_complete = count <= max_pinned_segments && flags().runs.is_kept_open();
+    for (std::int64_t i = 0; i < std::min(count, max_pinned_segments); ++i) {
+        pinned->is_complete &= pinned->segments.emplace_back(open_segment(first + i))->data.is_kept_open();
+    }
+    return pinned;
+}
+
+Rows DiskReader::read_files(std::int64_t first, std::size_t count, RowBuffer& buffer) {
     const std::size_t record_bytes = descriptor_.size_bytes();
     const std::size_t mask_bytes = descriptor_.mask_bytes();
     const Segment& part = segment(first / layout_.capacity);
@@ -52,6 +93,13 @@ Rows DiskReader::read(std::int64_t first, std::size_t count, RowBuffer& buffer) 
 
 const DiskReader::Segment& DiskReader::segment(std::int64_t number) {
     if (segment_ && segment_->number == number) return *segment_;
+    const std::int64_t place = number - extent_.retained_from / layout_.capacity;
+    segment_ =
+        pinned_ && place < std::ssize(pinned_->segments) ? pinned_->segments[place] : open_segment(number);
+    return *segment_;
+}
+
+std::shared_ptr<const DiskReader::Segment> DiskReader::open_segment(std::int64_t number) const {
     Segment opened{number, File::open(layout_.segment_path(number)), {}};
     const auto record_bytes = static_cast<std::int64_t>(descriptor_.size_bytes());
     if (layout_.shadowed) {
@@ -63,7 +111,7 @@ const DiskReader::Segment& DiskReader::segment(std::int64_t number) {
             opened.updates[offset / record_bytes].assign(entry.begin() + 8, entry.end());
         });
     }
-    return segment_.emplace(std::move(opened));
+    return std::make_shared<const Segment>(std::move(opened));
 }
 
 DiskReader::Flags& DiskReader::flags() {

@@ -4,11 +4,14 @@
 #include <bit>
 #include <utility>
 
+#include "stream/storage/stamp.hpp"
+
 namespace rabbet::stream {
 
 DiskWriter::DiskWriter(const Descriptor& descriptor, Layout layout, std::size_t buffer_bytes)
     : descriptor_(descriptor),
       layout_(std::move(layout)),
+      digest_(layout_digest(descriptor)),
       nulls_(descriptor, layout_.meta_path()),
       data_(create_segment(0)),
       buffer_bytes_(buffer_bytes),
@@ -90,6 +93,7 @@ void DiskWriter::reserve(std::int64_t offset, std::int64_t size) {
 
 File DiskWriter::create_segment(std::int64_t segment) const {
     File data = File::create(layout_.segment_path(segment));
+    stamp_records(data.path(), digest_);
     if (layout_.shadowed) File::create(layout_.shadow_path(segment));
     return data;
 }

@@ -33,6 +33,7 @@ class DiskWriter final : public Sink {
 
     const Descriptor& descriptor_;
     Layout layout_;
+    std::string digest_;
     NullRunWriter nulls_;
     File data_;
     std::int64_t segment_ = 0;

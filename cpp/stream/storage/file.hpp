@@ -40,6 +40,8 @@ class File {
     static File create(const std::string& path, int mode = 0666);
 
     const std::string& path() const { return path_; }
+    // Whether it goes on meaning the same file when that is removed or replaced.
+    bool is_kept_open() const { return static_cast<bool>(kept_.handle); }
     std::int64_t size() const;
     // Reads fewer bytes than asked only at the end of the file.
     std::size_t read(std::int64_t offset, std::span<std::byte> bytes) const;

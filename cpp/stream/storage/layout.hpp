@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "stream/record/declaration.hpp"
+#include "stream/storage/rows.hpp"
 
 namespace rabbet::stream {
 
@@ -29,11 +30,6 @@ struct Layout {
     bool shadowed;
     std::int64_t capacity = INT64_MAX;  // records in a segment
     std::int64_t segments = INT64_MAX;  // how many are kept
-};
-
-struct Extent {
-    std::int64_t retained_from = 0;
-    std::int64_t count = 0;
 };
 
 // What the files hold now. No files mean no records.

@@ -102,9 +102,30 @@ void NullRunWriter::finish() { file_.write(offset_, {pending_.data(), used_}); }
 
 NullRunReader::NullRunReader(const Descriptor& descriptor, const std::string& path)
     : descriptor_(descriptor),
-      file_(File::open_if_present(path)),
       run_bytes_(RunHead::size + descriptor.mask_bytes()),
-      page_runs_(std::max<std::size_t>(2, 8192 / run_bytes_)) {}
+      page_runs_(std::max<std::size_t>(2, 8192 / run_bytes_)) {
+    if (auto file = File::open_if_present(path)) file_ = std::make_shared<const File>(std::move(*file));
+}
+
+void NullRunReader::freeze() {
+    if (!file_) return;
+    frozen_runs_ = std::max<std::int64_t>(file_->size() - header_bytes, 0) / run_bytes_;
+    if (frozen_runs_ == 0) return;
+    last_run_.resize(run_bytes_);
+    file_->read(header_bytes + static_cast<std::int64_t>((frozen_runs_ - 1) * run_bytes_), last_run_);
+}
+
+// A page is read with the next one's first run. If that exists, the runs before it no longer grow.
+std::size_t NullRunReader::read_page(std::size_t page) {
+    const std::size_t first = page * page_runs_;
+    page_.resize((page_runs_ + 1) * run_bytes_);
+    const std::size_t bytes =
+        file_->read(header_bytes + static_cast<std::int64_t>(first * run_bytes_), page_);
+    const std::size_t runs = std::min(bytes / run_bytes_, frozen_runs_ - first);
+    if (runs > 0 && first + runs == frozen_runs_)
+        std::ranges::copy(last_run_, &page_[(runs - 1) * run_bytes_]);
+    return runs;
+}
 
 bool NullRunReader::read(std::int64_t first, std::size_t count, std::vector<std::uint8_t>& masks) {
     if (!file_) return false;
@@ -113,11 +134,8 @@ bool NullRunReader::read(std::int64_t first, std::size_t count, std::vector<std:
     std::size_t page = std::ranges::upper_bound(page_starts_, first) - page_starts_.begin() - 1;
     std::int64_t start = page_starts_[page];
     bool found = false;
-    // A page is read with the next one's first run. If that exists, the runs before it no longer grow.
-    page_.resize((page_runs_ + 1) * run_bytes_);
     while (true) {
-        const auto offset = header_bytes + static_cast<std::int64_t>(page * page_runs_ * run_bytes_);
-        const std::size_t runs = file_->read(offset, page_) / run_bytes_;
+        const std::size_t runs = read_page(page);
         for (std::size_t run = 0; run < std::min(runs, page_runs_); ++run) {
             const RunHead head(&page_[run * run_bytes_], descriptor_, *file_);
             if (head.gap) continue;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -56,9 +57,18 @@ class NullRunReader {
     // Sets `masks` to the flags of those records and returns true, or returns false if none of them is NULL.
     bool read(std::int64_t first, std::size_t count, std::vector<std::uint8_t>& masks);
 
+    // From now on it and its copies see the runs as they are, and can be read while the writer works.
+    void freeze();
+    bool is_kept_open() const { return !file_ || file_->is_kept_open(); }
+
   private:
+    // Returns the number of runs in it.
+    std::size_t read_page(std::size_t page);
+
     const Descriptor& descriptor_;
-    std::optional<File> file_;
+    std::shared_ptr<const File> file_;
+    std::size_t frozen_runs_ = SIZE_MAX;
+    std::vector<std::byte> last_run_;  // of those: the only one that the writer may change
     std::size_t run_bytes_;
     std::size_t page_runs_;
     std::vector<std::int64_t> page_starts_{0};  // the first record of each page of runs seen so far

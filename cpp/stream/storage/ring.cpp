@@ -1,22 +1,26 @@
 #include "stream/storage/ring.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 namespace rabbet::stream {
 
 Ring::Ring(const Descriptor& descriptor, std::size_t capacity)
-    : descriptor_(descriptor), capacity_(capacity), values_(capacity * descriptor.size_bytes()) {}
+    : descriptor_(descriptor),
+      capacity_(capacity),
+      values_(std::make_shared<Pages>(capacity * descriptor.size_bytes())) {}
 
 void Ring::append(Block block) {
+    if (count_ + block.count > capacity_) leave_shared_memory();
     if (!masks_ && has_nulls(block)) {
-        masks_.emplace(capacity_ * descriptor_.mask_bytes());
+        masks_ = std::make_shared<Pages>(capacity_ * descriptor_.mask_bytes());
         std::memset(masks_at(0), 0, std::min(count_, capacity_) * descriptor_.mask_bytes());
     }
     std::size_t done = block.count - std::min(block.count, capacity_);
     while (done < block.count) {
         const std::size_t position = (count_ + done) % capacity_;
         const std::size_t size = std::min(block.count - done, capacity_ - position);
-        pack_values(descriptor_, block, done, size, values_.data() + position * descriptor_.size_bytes());
+        pack_values(descriptor_, block, done, size, values_->data() + position * descriptor_.size_bytes());
         if (masks_) pack_masks(descriptor_, block, done, size, masks_at(position));
         done += size;
     }
@@ -29,8 +33,25 @@ std::int64_t Ring::retained_from() const {
 
 Rows Ring::read(std::int64_t first, std::size_t count, RowBuffer& /*buffer*/) {
     const std::size_t position = static_cast<std::size_t>(first) % capacity_;
-    return {values_.data() + position * descriptor_.size_bytes(), masks_at(position),
+    return {values_->data() + position * descriptor_.size_bytes(), masks_at(position),
             std::min(count, capacity_ - position)};
+}
+
+std::unique_ptr<Records> Ring::snapshot(const Descriptor& /*descriptor*/, Extent /*extent*/) {
+    return std::make_unique<Ring>(*this);
+}
+
+void Ring::leave_shared_memory() {
+    const auto leave = [this](std::shared_ptr<Pages>& memory, std::size_t record_bytes) {
+        if (memory.use_count() < 2) return;
+        auto own = std::make_shared<Pages>(capacity_ * record_bytes);
+        std::memcpy(own->data(), memory->data(), std::min(count_, capacity_) * record_bytes);
+        memory = std::move(own);
+    };
+    leave(values_, descriptor_.size_bytes());
+    leave(masks_, descriptor_.mask_bytes());
+    // A snapshot that another thread has just dropped was read before what is written next.
+    std::atomic_thread_fence(std::memory_order_acquire);
 }
 
 std::uint8_t* Ring::masks_at(std::size_t position) const {

@@ -17,31 +17,10 @@ std::size_t tile_size(const Descriptor& descriptor) {
     return std::max<std::size_t>(16, records_within(descriptor, 16384));
 }
 
-struct Strided {
-    std::size_t to;
-    std::size_t from;
-};
-
 [[gnu::always_inline]] inline void copy_each(std::byte* to, const std::byte* from, Strided stride,
                                              std::size_t width, std::size_t count) {
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < count; ++i) std::memcpy(to + i * stride.to, from + i * stride.from, width);
-}
-
-// A constant width turns each copy into one move.
-void copy_strided(std::byte* to, const std::byte* from, Strided stride, std::size_t width,
-                  std::size_t count) {
-    if (stride.to == stride.from) {
-        std::memcpy(to, from, count * width);
-    } else if (width == 1) {
-        copy_each(to, from, stride, 1, count);
-    } else if (width == 4) {
-        copy_each(to, from, stride, 4, count);
-    } else if (width == 8) {
-        copy_each(to, from, stride, 8, count);
-    } else {
-        copy_each(to, from, stride, width, count);
-    }
 }
 
 // NULLs come at random, so this has no branch.
@@ -86,6 +65,22 @@ std::size_t records_within(const Descriptor& descriptor, std::size_t bytes) {
 }
 
 bool has_nulls(Block block) { return std::ranges::any_of(block.columns, &Column::has_nulls); }
+
+// A constant width turns each copy into one move.
+void copy_strided(std::byte* to, const std::byte* from, Strided stride, std::size_t width,
+                  std::size_t count) {
+    if (stride.to == stride.from) {
+        std::memcpy(to, from, count * width);
+    } else if (width == 1) {
+        copy_each(to, from, stride, 1, count);
+    } else if (width == 4) {
+        copy_each(to, from, stride, 4, count);
+    } else if (width == 8) {
+        copy_each(to, from, stride, 8, count);
+    } else {
+        copy_each(to, from, stride, width, count);
+    }
+}
 
 void pack_values(const Descriptor& descriptor, Block block, std::size_t first, std::size_t count,
                  std::byte* values) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <vector>
 
 #include "stream/record/block.hpp"
@@ -36,6 +37,12 @@ class BlockBuffer {
     std::vector<Column> columns_;
 };
 
+// The records from `retained_from` up to `count`.
+struct Extent {
+    std::int64_t retained_from = 0;
+    std::int64_t count = 0;
+};
+
 // The stored records of one stream. Those from retained_from() up to count() can be read.
 class Records {
   public:
@@ -46,6 +53,12 @@ class Records {
     // Gives at least one record and at most `count`, which last until this object or the buffer is used
     // again.
     virtual Rows read(std::int64_t first, std::size_t count, RowBuffer& buffer) = 0;
+
+    // Those of the records as they are now, whatever then happens to this object; by default a copy. The
+    // descriptor must outlive the result. Until a snapshot is read, any threads may take further ones of it.
+    virtual std::unique_ptr<Records> snapshot(const Descriptor& descriptor, Extent extent);
+    // Whether this is a snapshot that may fail once the object that it was taken of is gone.
+    virtual bool needs_origin() const { return false; }
 };
 
 inline bool is_null(const std::uint8_t* mask, std::size_t entry) {
@@ -64,6 +77,14 @@ T load(const std::byte* address) {
 std::size_t records_within(const Descriptor& descriptor, std::size_t bytes);
 
 bool has_nulls(Block block);
+
+// The bytes from one item to the next.
+struct Strided {
+    std::size_t to;
+    std::size_t from;
+};
+
+void copy_strided(std::byte* to, const std::byte* from, Strided stride, std::size_t width, std::size_t count);
 
 // These three work on `count` records of the block, from record `first`.
 // Stores zeros (0/1 in a RATIONAL) in place of each NULL.

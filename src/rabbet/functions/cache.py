@@ -77,6 +77,18 @@ def write(key: str, artifact: Artifact) -> None:
             )
 
 
+def describe() -> str:
+    """Where it is, and how full."""
+    folder = _folder()
+    if folder is None:
+        return "off"
+    sizes = []
+    for path in folder.glob("*" + _SUFFIX):
+        with contextlib.suppress(FileNotFoundError):
+            sizes.append(path.stat().st_size)
+    return f"{folder} (kernels: {len(sizes):,}; {sum(sizes) / 2**20:.1f} of {MAX_BYTES >> 20} MiB)"
+
+
 def _folder() -> Path | None:
     if os.environ.get("RABBET_CACHE", "").lower() in ("0", "false", "no", "off"):
         return None

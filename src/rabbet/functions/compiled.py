@@ -7,6 +7,7 @@ from typing import Any
 from rabbet import _core
 from rabbet.functions.declaration import Declaration
 from rabbet.functions.definition import Definition
+from rabbet.functions.display import function_html
 from rabbet.functions.snapshot import Declared
 
 
@@ -71,6 +72,9 @@ class Compiled(_core.Callable, Declared):
         for part in name.split("."):
             found = getattr(found, part, None)
         return name if found is self else (type(self), (self.declaration,))
+
+    def _repr_html_(self) -> str:
+        return function_html(self._noun, self.declaration)
 
     def __repr__(self) -> str:
         names = self.declaration.parameter_names

@@ -1,14 +1,15 @@
 """`rb.register` for DuckDB connections."""
 
 import contextlib
+import os
+import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import duckdb
 
 from rabbet import _core
 from rabbet._core import Form, Standing
-from rabbet.functions.compiled import Compiled
 from rabbet.functions.declaration import checked_name
 from rabbet.sql import library
 from rabbet.sql.names import BuiltIns, key_of
@@ -16,20 +17,57 @@ from rabbet.sql.names import BuiltIns, key_of
 _registering = threading.Lock()
 
 
-def register(host: object, *things: Compiled, name: str | None, override: bool) -> None:
+def register(host: object, *things: object, name: str | None, override: bool) -> None:
     if isinstance(host, _core.ConnectionHandle):
         host = host._owner()
     if not isinstance(host, duckdb.DuckDBPyConnection):
         raise TypeError(
             f"rb.register takes a connection from duckdb.connect() or a stream engine first, not {host!r:.80}"
         )
-    for thing in things:
+    if name is not None and len(things) != 1:
+        raise ValueError(f"name= goes with exactly one function, not {len(things)}")
+    tables = [each for each in map(_tables_of, things) if each is not None]
+    if not tables:
+        _register_functions(host, things, name, override)
+    elif name is None:
+        raise ValueError(
+            "streams need a call of their own with name=, as in rb.register(con, engine, name='ecg')"
+        )
+    else:
+        _register_tables(host, tables[0], checked_name(name), override)
+
+
+def _tables_of(thing: object) -> object | None:
+    """A capsule of the streams that it stands for, if any."""
+    if "rabbet.stream._core" not in sys.modules and not isinstance(thing, str | os.PathLike):
+        return None
+    from rabbet.stream.tables import results_of
+
+    results = results_of(thing)
+    return None if results is None else results.tables()
+
+
+def _register_tables(host: duckdb.DuckDBPyConnection, tables: object, name: str, override: bool) -> None:
+    library.load()
+    with _own_connection(host) as connection, _registering:
+        if _core.tables_standing(connection, key_of(name), tables) is Standing.not_ours:
+            BuiltIns(connection, override).replaced_type(name, Form.table)
+        with _transaction(connection, dropping=None):
+            _core.register_tables(connection, name, key_of(name), tables)
+
+
+def _register_functions(
+    host: duckdb.DuckDBPyConnection, given: Sequence[object], name: str | None, override: bool
+) -> None:
+    from rabbet.functions.compiled import Compiled  # which loads Numba
+
+    things = []
+    for thing in given:
         if not isinstance(thing, Compiled):
             raise TypeError(
                 f"rb.register takes what @rb.udf, @rb.aggregate or @rb.table_function made, not {thing!r:.80}"
             )
-    if name is not None and len(things) != 1:
-        raise ValueError(f"name= goes with exactly one function, not {len(things)}")
+        things.append(thing)
     names = [thing.name if name is None else checked_name(name) for thing in things]
     forms = [thing.declaration.form for thing in things]
     keys = [(key_of(each), form is Form.table) for each, form in zip(names, forms, strict=True)]

@@ -133,6 +133,51 @@ class Storage:
     def closed(self) -> bool: ...
     def close(self) -> None: ...
 
+class Rationals(enum.Enum):
+    exact = 0
+    double = 1
+
+class Results:
+    """Keeps its engine or storage alive."""
+
+    @staticmethod
+    def of_engine(engine: Engine, /) -> Results: ...
+    @staticmethod
+    def of_storage(storage: Storage, /) -> Results: ...
+    @staticmethod
+    def of_directory(path: bytes, /) -> Results: ...
+    def streams(self) -> list[str]: ...
+    def summary(self, stream: str, /) -> tuple[int, int, tuple[int, int] | None]:
+        """The oldest retained record, the number of records, and the interval where it is known."""
+    def batches(
+        self,
+        stream: str,
+        fields: Sequence[str] | None,
+        rationals: Rationals,
+        first: int | None,
+        count: int | None,
+    ) -> list[tuple[object, object]]:
+        """Capsules of an ArrowSchema and an ArrowArray."""
+    def tables(self) -> object:
+        """The capsule of cpp/kernel/tables.hpp."""
+
+class StreamOutline:
+    name: str
+    descriptor: Descriptor
+    hidden: bool
+    line: int
+    interval: tuple[int, int]
+    origin: int
+    tail: int
+    operation: str
+    operands: list[int]
+    path: str
+    repeats: bool
+    kernels: list[str]
+
+def instruction_set() -> str: ...
+def outline_engine(engine: Engine, /) -> tuple[list[StreamOutline], str, list[str]]: ...
+def outline_text(text: bytes, /) -> tuple[list[StreamOutline], str, list[str]]: ...
 def load_descriptor(path: bytes, /) -> Descriptor: ...
 def log(level: int, message: str, /) -> None:
     """An exception from a handler goes to sys.unraisablehook."""

@@ -4,7 +4,7 @@ import logging
 import warnings
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy.typing as npt
 
@@ -18,7 +18,13 @@ from rabbet.stream.arguments import (
     path_bytes,
     service_locks,
 )
+from rabbet.stream.display import engine_html
+from rabbet.stream.explanation import Explanation
+from rabbet.stream.results import Rational, arrow_table
 from rabbet.stream.window import Window
+
+if TYPE_CHECKING:
+    import pyarrow
 
 _BATCH = 256  # records that `rows` fetches at once
 
@@ -166,6 +172,31 @@ class Engine:
             None if count is None else int64(count),
         )
 
+    def to_arrow(
+        self,
+        stream: str,
+        *,
+        fields: Iterable[str] | None = None,
+        first: int | None = None,
+        count: int | None = None,
+        rational: Rational = "exact",
+    ) -> "pyarrow.Table":
+        """A new table with exact values, NULLs and strings; by default of all fields and retained records.
+
+        `fields` may also name record_index and record_time. A RATIONAL is a struct of its numerator and
+        denominator, or with `rational="double"` their quotient.
+        """
+        return arrow_table(_core.Results.of_engine(self._engine), stream, fields, first, count, rational)
+
+    def explain(self, rql: str | None = None) -> Explanation:
+        """The plan's streams, intervals, delays and kernels: a table when printed, a diagram in a notebook.
+
+        Given `rql`, it checks and explains that plan instead, and touches neither the engine nor any file.
+        """
+        if rql is None:
+            return Explanation.of(*_core.outline_engine(self._engine))
+        return Explanation.of(*_core.outline_text(str.encode(rql, errors="surrogateescape")))
+
     def window(
         self,
         stream: str,
@@ -185,6 +216,8 @@ class Engine:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    _repr_html_ = engine_html
 
     def __repr__(self) -> str:
         status = self._engine.status()

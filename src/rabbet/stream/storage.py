@@ -3,11 +3,16 @@
 import logging
 import os
 import warnings
-from collections.abc import Iterator
-from typing import Self
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Self
 
 from rabbet.stream import _core, errors
 from rabbet.stream.arguments import StrPath, int64, path_bytes, service_locks
+from rabbet.stream.display import storage_html
+from rabbet.stream.results import Rational, arrow_table
+
+if TYPE_CHECKING:
+    import pyarrow
 
 _GUESS = (
     "no service lock directory was given, so the check for a running xretractor service looked in the "
@@ -41,6 +46,7 @@ class Storage:
             _core.log(logging.INFO, _GUESS)
             warnings.warn(_GUESS, UserWarning, stacklevel=2)
         self._storage = storage
+        self._stream = os.fsdecode(qry_id)
 
     @property
     def descriptor(self) -> _core.Descriptor:
@@ -73,6 +79,18 @@ class Storage:
 
     __getitem__ = read
 
+    def to_arrow(
+        self,
+        *,
+        fields: Iterable[str] | None = None,
+        first: int | None = None,
+        count: int | None = None,
+        rational: Rational = "exact",
+    ) -> "pyarrow.Table":
+        """A new table of its records, as `Engine.to_arrow` makes one."""
+        results = _core.Results.of_storage(self._storage)
+        return arrow_table(results, self._stream, fields, first, count, rational)
+
     def close(self) -> None:
         """Close the files and unlock the directory."""
         self._storage.close()
@@ -93,6 +111,8 @@ class Storage:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    _repr_html_ = storage_html
 
     def __repr__(self) -> str:
         return "<Storage (closed)>" if self.closed else f"<Storage records={self.record_count}>"
