@@ -11,7 +11,6 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra)
 
 add_subdirectory(cpp/math)
-add_subdirectory(cpp/stream)
 
 # One library for each folder of cpp/. They depend on rabbet_kernel, and never on each other.
 function(rabbet_library folder)
@@ -23,6 +22,7 @@ endfunction()
 rabbet_library(kernel ${CMAKE_DL_LIBS})
 rabbet_library(duck rabbet_kernel)
 rabbet_library(numba rabbet_kernel)
+add_subdirectory(cpp/stream)
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 # The Unicode tables are those of the Python that the package is built for.

@@ -24,4 +24,9 @@ Status Kernel::enter(Context& context, const void* input, Column* output, std::i
     return entry(&context, input, output, count);
 }
 
+void Kernel::heed_interrupts(Context& context) const {
+    context.interruptible = may_run_long && is_main_thread();
+    if (context.interruptible) watch_interrupts();
+}
+
 }  // namespace rabbet

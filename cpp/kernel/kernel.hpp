@@ -36,7 +36,12 @@ struct Kernel {
     // Clears in `words` the rows that have a NULL for a parameter that is not optional.
     void drop_null_rows(const Column* const* arguments, std::span<ValidityWord> words) const;
 
-    [[nodiscard]] Status enter(Context& context, const void* input, Column* output, std::int64_t count) const;
+    // These two are virtual for hosts in another binary. That has a copy of process.hpp's state, whereas
+    // generated code sees the one in the binary that made the kernel.
+    [[nodiscard]] virtual Status enter(Context& context, const void* input, Column* output,
+                                       std::int64_t count) const;
+    // Lets Ctrl-C end the calls that this thread is about to make, if it is the main one.
+    virtual void heed_interrupts(Context& context) const;
 };
 
 using Overloads = std::vector<std::shared_ptr<const Kernel>>;

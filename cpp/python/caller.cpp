@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <optional>
 
-#include "kernel/process.hpp"
 #include "kernel/scalar.hpp"
 
 namespace rabbet::python {
@@ -28,8 +27,7 @@ Caller::Caller(std::shared_ptr<const Kernel> kernel, const std::vector<std::stri
 
 std::unique_ptr<Caller::Frame> Caller::take_frame() {
     auto frame = spare_frame_ ? std::move(spare_frame_) : std::make_unique<Frame>(*kernel_);
-    frame->context.interruptible = kernel_->may_run_long && is_main_thread();
-    if (frame->context.interruptible) watch_interrupts();
+    kernel_->heed_interrupts(frame->context);
     return frame;
 }
 

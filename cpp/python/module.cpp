@@ -197,6 +197,7 @@ void bind_calls(nb::module_& module) {
             nb::arg("form"), nb::arg("name"), nb::arg("parameter_names"), nb::arg("value_types"),
             nb::arg("entry"), nb::arg("code"), nb::arg("state_size"), nb::arg("owns_memory"),
             nb::arg("is_volatile"), nb::arg("may_run_long"), nb::arg("make_exception"))
+        .def("kernel", [](Caller& self) { return nb::capsule(&self.kernel(), "rabbet.Kernel"); })
         .def("call", [](Caller& self, const nb::tuple& arguments) { return self.call(items(arguments)); })
         .def("try_call",
              [](Caller& self, const nb::tuple& arguments) {

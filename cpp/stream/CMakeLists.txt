@@ -9,6 +9,14 @@ set_target_properties(rabbet_stream PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_
                       CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF EXPORT_COMPILE_COMMANDS ON)
 target_compile_features(rabbet_stream PUBLIC cxx_std_20)
 target_include_directories(rabbet_stream PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
+if(NOT TARGET rabbet_kernel)
+  file(GLOB kernel_sources CONFIGURE_DEPENDS ../kernel/*.cpp)
+  add_library(rabbet_kernel STATIC ${kernel_sources})
+  target_compile_features(rabbet_kernel PUBLIC cxx_std_20)
+  target_include_directories(rabbet_kernel PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
+  target_link_libraries(rabbet_kernel PUBLIC ${CMAKE_DL_LIBS})
+endif()
+target_link_libraries(rabbet_stream PUBLIC rabbet_kernel)
 # RQL rounds after every operation, so a product and a sum must not be fused.
 target_compile_options(rabbet_stream PRIVATE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
                        -fno-math-errno)
@@ -17,7 +25,7 @@ target_compile_options(rabbet_stream PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restr
 # What runs once for a plan builds in half the time with less optimization.
 file(GLOB planning rql/*.cpp plan/*.cpp)
 set_source_files_properties(${planning} exec/graph.cpp exec/lowering.cpp exec/scalars.cpp exec/reducers.cpp
-                            exec/demand.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+                            exec/demand.cpp exec/calls.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 # exec/simd is compiled once for each instruction set; exec/instruction_set.cpp chooses at run time.
 function(rabbet_stream_loops set vector_bytes)

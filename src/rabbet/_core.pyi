@@ -83,6 +83,9 @@ class Caller:
     def call(self, arguments: tuple[object, ...], /) -> Any:
         """Take each argument as one value."""
 
+    def kernel(self) -> object:
+        """A capsule for the stream engine, valid while this object lives."""
+
     def try_call(self, arguments: tuple[object, ...], /) -> Any:
         """Call on single values or plain numeric arrays; NotImplemented for other arguments."""
 

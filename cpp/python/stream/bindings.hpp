@@ -44,6 +44,7 @@ nb::object path_of(const std::string& bytes);
 inline std::string string_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 void bind_errors(nb::module_& module);
+void bind_functions(nb::module_& module);
 void bind_records(nb::module_& module);
 void bind_engine(nb::module_& module);
 

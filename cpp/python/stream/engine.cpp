@@ -44,10 +44,12 @@ Array array_of(Dense dense, DenseType type) {
 }
 
 void compile(Engine& engine, const nb::bytes& text, bool until_eof, BadTokens bad_tokens,
-             nb::callable notify) {
+             const Functions& registered, nb::callable notify) {
+    const Functions functions =
+        registered;  // NOLINT(performance-unnecessary-copy-initialization): the GIL guards it
     const std::string_view view(text.c_str(), text.size());
     WithoutGil released;
-    engine.compile(view, {until_eof, bad_tokens}, [&](Notice notice, const std::string& message) {
+    engine.compile(view, {until_eof, bad_tokens, &functions}, [&](Notice notice, const std::string& message) {
         released.with_gil([&] { notify(notice, text_of(message)); });
     });
 }

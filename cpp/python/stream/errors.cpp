@@ -26,6 +26,7 @@ const char* class_name(const std::exception& error) {
     if (dynamic_cast<const CorruptDescriptor*>(&error)) return "CorruptDescriptor";
     if (dynamic_cast<const ConfigError*>(&error)) return "ConfigError";
     if (dynamic_cast<const DataError*>(&error)) return "DataError";
+    if (dynamic_cast<const FunctionError*>(&error)) return "FunctionError";
     if (dynamic_cast<const NoSuchStream*>(&error)) return "NoSuchStream";
     if (dynamic_cast<const StorageError*>(&error)) return "StorageError";
     return "InternalError";
@@ -52,6 +53,8 @@ nb::object exception_for(const std::exception& error) {
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     try {
         std::rethrow_exception(thrown);
+    } catch (const Interrupted&) {
+        if (PyErr_CheckSignals() == 0) PyErr_SetNone(PyExc_KeyboardInterrupt);
     } catch (const std::exception& error) {
         try {
             const nb::object exception = exception_for(error);

@@ -38,6 +38,7 @@ NB_MODULE(_core, module) {
     // A daemon thread may hold an engine past the interpreter's last cleanup.
     nb::set_leak_warnings(false);
     bind_errors(module);
+    bind_functions(module);
     bind_records(module);
     bind_engine(module);
 }

@@ -161,6 +161,9 @@ std::int64_t Deployment::advance(std::int64_t max_slots) {
     if (failure_) std::rethrow_exception(failure_);
     try {
         return max_slots > 0 ? executor_.advance(std::min(max_slots, batch_slots_)) : 0;
+    } catch (const Interrupted&) {
+        flush();
+        throw;
     } catch (const std::exception&) {
         fail();
     }

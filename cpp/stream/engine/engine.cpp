@@ -35,7 +35,7 @@ void Engine::compile(std::string_view text, CompileOptions options,
         }
     };
     close();
-    const Plan plan = stream::compile(text);
+    const Plan plan = options.functions ? stream::compile(text, *options.functions) : stream::compile(text);
     notify_all(Notice::deprecation, plan.warnings);
 
     const Location where = plan.directory ? plan.directory->location : Location{};

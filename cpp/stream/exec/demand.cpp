@@ -73,6 +73,8 @@ Needs find_needs(const Plan& plan, const Circuit& circuit) {
     }
     // What a VAR held cannot be worked out later.
     for (Node* node : circuit.variable_reads) needs.add({node}, Need::every_block, node->timing.tail);
+    // A function may fail or have effects.
+    for (Node* node : circuit.calls) needs.add({node}, Need::every_block, node->timing.tail);
 
     for (const std::unique_ptr<Node>& node : std::views::reverse(circuit.graph.nodes())) {
         const Need need = needs.settle(*node);

@@ -5,6 +5,7 @@
 #include "stream/exec/demand.hpp"
 #include "stream/exec/feed.hpp"
 #include "stream/exec/feedback.hpp"
+#include "stream/exec/pace.hpp"
 
 namespace rabbet::stream {
 
@@ -27,7 +28,8 @@ class Executor::Run {
         : circuit_(lower(plan)),
           schedule_(intervals_of(plan)),
           demand_(find_demand(plan, circuit_, schedule_.shortest_interval())),
-          feedback_(circuit_.assignments, demand_.looped, schedule_) {
+          feedback_(circuit_.assignments, demand_.looped, schedule_),
+          pace_(demand_.block_ticks, !circuit_.calls.empty()) {
         for (const Stream& stream : plan.streams) {
             outlets_.push_back({timing_of(stream), stream.declaration.declared, stream.depth, stream.held});
         }
@@ -48,14 +50,11 @@ class Executor::Run {
         Stop stop = read_sources(block.end);
         std::int64_t slots = stop.time == block.end ? block.slots : schedule_.count(from, stop.time);
         if (slots > 0) {
-            advance_to(stop.time, demand_.free, workspace_);
-            reached_ = feedback_.run(from, stop.time, workspace_);
+            reached_ = compute({stop.time, slots});
             if (reached_ < stop.time) {
-                unfinished_end_ = std::max(unfinished_end_, stop.time);
                 stop = {reached_};
                 slots = schedule_.count(from, reached_);
             }
-            advance_to(reached_, demand_.following, workspace_);
             for (const auto& [stream, sink] : sinks_) store(stream, from, *sink);
         }
         if (stop.failed) {
@@ -116,11 +115,27 @@ class Executor::Run {
     };
 
     Schedule::Stretch next_block(std::int64_t max_slots) {
-        const Schedule::Stretch block = schedule_.stretch(reached_, demand_.block_ticks, max_slots);
-        // Going past an unfinished block would drop records that the rest of it reads.
-        if (reached_ < unfinished_end_ && unfinished_end_ < block.end)
-            return {unfinished_end_, schedule_.count(reached_, unfinished_end_)};
+        const Schedule::Stretch block = schedule_.stretch(reached_, pace_.ticks(), max_slots);
+        const std::optional<Instant> barrier = pace_.barrier();
+        if (barrier && *barrier < block.end) return {*barrier, schedule_.count(reached_, *barrier)};
         return block;
+    }
+
+    // Returns the slot that all nodes came to. That is an earlier one than the block's last if the rules take
+    // long, or a function fails in the next.
+    Instant compute(Schedule::Stretch block) {
+        pace_.begin(block.end, block.slots);
+        advance_to(block.end, demand_.free, workspace_);
+        const Instant end = feedback_.run(block.end, workspace_);
+        advance_to(end, demand_.following, workspace_);
+        const Failure* failure = circuit_.failures->earliest();
+        if (!failure || end < failure->slot) {
+            pace_.end(end, block.slots);
+            return end;
+        }
+        const std::int64_t good_slots = schedule_.count(reached_, failure->slot) - 1;
+        if (good_slots == 0) throw FunctionError(failure->message);
+        return schedule_.stretch(reached_, demand_.block_ticks, good_slots).end;
     }
 
     Stop read_sources(Instant horizon) {
@@ -173,14 +188,14 @@ class Executor::Run {
     Schedule schedule_;
     Demand demand_;
     Feedback feedback_;
+    Pace pace_;
     Workspace workspace_;
     std::vector<Outlet> outlets_;
     std::vector<Feed> feeds_;
     std::vector<std::pair<std::size_t, Sink*>> sinks_;
     std::vector<Column> columns_;
     bool until_eof_ = false;
-    Instant reached_;         // as `time`, but with a slot that failed
-    Instant unfinished_end_;  // of the latest block that the rules left early
+    Instant reached_;  // as `time`, but with a slot that failed
     Instant caught_up_;
 };
 

@@ -29,7 +29,8 @@ class Executor {
 
     // Runs up to `max_slots` slots, but no more than a few milliseconds take, and returns their number: 0
     // only at the end of input. If a source fails, the slot that reads from it stores its records and throws
-    // without being counted. After any exception it must not be called again.
+    // without being counted. A slot in which a function fails stores nothing. After any exception but
+    // Interrupted it must not be called again.
     std::int64_t advance(std::int64_t max_slots);
 
     std::int64_t slots_done() const;

@@ -33,36 +33,40 @@ const std::int32_t* conditions(const Assignment& assignment, std::int64_t record
     return reinterpret_cast<const std::int32_t*>(at(assignment.condition, record).values);
 }
 
-Instant emission_time(const Timing& timing, std::int64_t record) {
-    return {record + 1 + timing.tail, timing.interval};
-}
-
 }  // namespace
 
-Instant Feedback::run(Instant from, Instant to, Workspace& workspace) {
+Instant Feedback::run(Instant to, Workspace& workspace) {
     if (looped_.empty()) return to;
     // Nothing may be dropped before the sinks have had the whole block.
     for (Node* node : looped_) node->series.make_room(end_at(node->timing, to), node->history);
     const Fraction tick = schedule_.shortest_interval();
     TimeLimit limit;
-    while (from < to) {
-        const Instant horizon = std::min(to, schedule_.after(from, lead_));
-        advance_to(horizon, looped_, workspace);
-        const std::optional<Instant> change = first_change(from, horizon);
+    while (done_ < to) {
+        const Instant horizon =
+            may_guess_ ? std::min(to, schedule_.after(done_, lead_)) : schedule_.next_slot(done_);
+        try {
+            advance_to(horizon, looped_, workspace);
+        } catch (const Interrupted&) {
+            truncate(done_);
+            throw;
+        }
+        const std::optional<Instant> change = first_change(done_, horizon);
         if (!change) {
             lead_ = std::min(2 * lead_, longest_lead);
-            from = horizon;
+            done_ = horizon;
             continue;
         }
         assign(*change);
-        if (*change != horizon) {
-            for (Node* node : looped_) node->series.truncate(end_at(node->timing, *change));
-        }
-        lead_ = std::max<std::int64_t>(2 * (change->ticks_of(tick) - from.ticks_of(tick)) - 1, 1);
-        from = *change;
-        if (limit.is_over_after_round()) return from;
+        if (*change != horizon) truncate(*change);
+        lead_ = std::max<std::int64_t>(2 * (change->ticks_of(tick) - done_.ticks_of(tick)) - 1, 1);
+        done_ = *change;
+        if (limit.is_over_after_round()) return done_;
     }
     return to;
+}
+
+void Feedback::truncate(Instant slot) const {
+    for (Node* node : looped_) node->series.truncate(end_at(node->timing, slot));
 }
 
 std::optional<Instant> Feedback::first_change(Instant from, Instant to) const {

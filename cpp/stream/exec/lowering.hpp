@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "stream/exec/failures.hpp"
 #include "stream/exec/graph.hpp"
 #include "stream/plan/plan.hpp"
 
@@ -30,6 +31,8 @@ struct Circuit {
     std::vector<std::vector<View>> streams;  // the elements of each stream of the plan
     std::vector<Assignment> assignments;     // in the order of the text
     std::vector<Node*> variable_reads;       // of the VARs that a rule sets
+    std::vector<Node*> calls;                // of registered functions
+    std::unique_ptr<Failures> failures = std::make_unique<Failures>();
 };
 
 inline Timing timing_of(const Stream& stream) { return {stream.interval, stream.origin, stream.tail}; }

@@ -101,6 +101,8 @@ void weave(const void* left, const void* right, Stepper stepper, std::size_t cou
     });
 }
 
+}  // namespace
+
 void spread(const void* source, std::size_t count, void* target, std::size_t stride, std::size_t bytes) {
     with_width(bytes, [=](auto width) {
         const auto* in = static_cast<const std::byte*>(source);
@@ -108,8 +110,6 @@ void spread(const void* source, std::size_t count, void* target, std::size_t str
         for (std::size_t i = 0; i < count; ++i) std::memcpy(out + i * stride * width, in + i * width, width);
     });
 }
-
-}  // namespace
 
 bool gather(const Input& input, std::int64_t from, std::size_t count, std::byte* values,
             std::uint8_t* nulls) {

@@ -8,6 +8,9 @@ namespace rabbet::stream::exec {
 // Writes the input's values for `count` records from `from` on. Returns whether it wrote `nulls` too.
 bool gather(const Input& input, std::int64_t from, std::size_t count, std::byte* values, std::uint8_t* nulls);
 
+// Copies `count` values of this many bytes to every `stride`-th place of the target.
+void spread(const void* source, std::size_t count, void* target, std::size_t stride, std::size_t bytes);
+
 // Record n is the input's record reach.last(n).
 class Gather : public Node {
   public:

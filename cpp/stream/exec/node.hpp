@@ -67,6 +67,8 @@ class Node {
     virtual double cost() const { return 100.0 + static_cast<double>(element.width); }
     // With fewer records in a block, work is repeated.
     virtual std::int64_t least_block() const { return 1; }
+    // Whether it does no harm to compute records from values that a rule then takes back.
+    virtual bool may_guess() const { return true; }
 
     Element element;
     std::vector<Input> inputs;

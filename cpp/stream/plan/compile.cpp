@@ -44,12 +44,14 @@ std::set<std::string_view> shared_terms(const std::vector<Query>& queries) {
     return shared;
 }
 
-std::int64_t lookback(const std::vector<Program>& list) {
+std::int64_t lookback(const std::vector<Program>& list, const std::vector<Call>& calls) {
     std::int64_t width = 1;
     for (const Program& program : list) {
         for (const Instruction& instruction : program) {
             if (instruction.operation == Operation::record_window)
                 width = std::max(width, instruction.argument);
+            if (instruction.operation == Operation::call)
+                width = std::max(width, calls[static_cast<std::size_t>(instruction.argument)].width);
         }
     }
     return width - 1;
@@ -57,8 +59,11 @@ std::int64_t lookback(const std::vector<Program>& list) {
 
 class Compiler {
   public:
-    explicit Compiler(const rql::Script& script)
-        : script_(script), queries_(expand_generators(script)), shared_(shared_terms(queries_)) {
+    Compiler(const rql::Script& script, const Functions& functions)
+        : script_(script),
+          queries_(expand_generators(script)),
+          shared_(shared_terms(queries_)),
+          binder_(plan_, functions) {
         plan_.constants = script.constants;
         for (const rql::Variable& variable : script.variables) plan_.variables.push_back(variable.initial);
         plan_.directory = script.directory;
@@ -97,7 +102,7 @@ class Compiler {
         } else {
             binder_.bind_list(query, stream, scope);
         }
-        set_timing(stream, plan_.streams, lookback(stream.list));
+        set_timing(stream, plan_.streams, lookback(stream.list, plan_.calls));
         stream.declaration.location = select.declaration.location;
         named_[query.name] = add(std::move(stream));
     }
@@ -180,7 +185,9 @@ class Compiler {
         stream.declaration.location = application.location;
         stream.transform = application.transform;
         for (const std::size_t operand : application.operands) stream.operands.push_back({operand});
-        stream.declaration.fields = from_fields(stream, plan_.streams);
+        stream.declaration.fields = stream.transform.function.empty()
+                                        ? from_fields(stream, plan_.streams)
+                                        : std::vector{binder_.bind_reduction(stream)};
         stream.from = elements_of(stream.declaration.fields);
         return stream;
     }
@@ -204,7 +211,7 @@ class Compiler {
     std::vector<Query> queries_;
     std::set<std::string_view> shared_;
     Plan plan_;
-    Binder binder_{plan_};
+    Binder binder_;
     std::map<std::string_view, std::size_t> named_;
     std::map<std::pair<std::string, std::vector<std::size_t>>, std::size_t> hidden_;
     std::size_t statement_ = 0;
@@ -214,13 +221,13 @@ class Compiler {
 
 }  // namespace
 
-Plan compile(std::string_view text) {
+Plan compile(std::string_view text, const Functions& functions) {
     const rql::Script script = rql::parse(text);
     if (script.unsupported) {
         throw CompileError(script.unsupported->location,
                            script.unsupported->text + " is not available in an embedded engine");
     }
-    return Compiler(script).run();
+    return Compiler(script, functions).run();
 }
 
 }  // namespace rabbet::stream

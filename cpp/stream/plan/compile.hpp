@@ -8,6 +8,6 @@
 namespace rabbet::stream {
 
 // Throws RQLSyntaxError or CompileError.
-Plan compile(std::string_view text);
+Plan compile(std::string_view text, const Functions& functions = {});
 
 }  // namespace rabbet::stream

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "stream/plan/functions.hpp"
 #include "stream/plan/index_map.hpp"
 #include "stream/rql/syntax.hpp"
 
@@ -14,13 +15,25 @@ namespace rabbet::stream {
 struct Instruction {
     Operation operation = Operation::constant;
     Element result;
-    // The place of an element in its record, or of a constant or a VAR in the Plan; a record window's width.
+    // The place of an element in its record, or of a constant, a VAR or a call in the Plan; a record window's
+    // width.
     std::int64_t argument = 0;
     Reducer reducer = Reducer::sum;  // of a record window
 };
 
 // One scalar, in postfix order.
 using Program = std::vector<Instruction>;
+
+// One use of a registered function.
+struct Call {
+    std::string name;
+    Location location;
+    Function::Form form = Function::Form::scalar;
+    std::shared_ptr<const Kernel> kernel;
+    Element result;
+    std::int64_t width = 0;     // of an aggregate's record window
+    std::int64_t lookback = 0;  // how many earlier results the record window around it reads
+};
 
 struct Operand {
     std::size_t stream = 0;
@@ -39,6 +52,7 @@ struct Stream {
     std::int64_t held = 0;   // how many zero records a HOLD source yields before it reads its file
 
     Transform transform;
+    Program reduction;  // with transform.function: its further arguments, and then its call
     std::vector<Operand> operands;
     std::vector<Element> from;  // the elements of the FROM record
     std::vector<Program> list;  // reads the FROM record; empty for `*`
@@ -61,6 +75,7 @@ struct Rule {
 struct Plan {
     std::vector<Stream> streams;  // in execution order, so producers come first
     std::vector<Rule> rules;      // in the order of the text
+    std::vector<Call> calls;
     std::vector<Value> constants;
     std::vector<Value> variables;  // as they start
     std::optional<Directive> directory;

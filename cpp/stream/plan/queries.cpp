@@ -33,8 +33,10 @@ std::string operator_word(const Transform& transform) {
         case StreamOperator::window:
             return "AGSE";
         default:
-            return reducers[static_cast<std::size_t>(transform.reducer)];
+            break;
     }
+    if (transform.function.empty()) return reducers[static_cast<std::size_t>(transform.reducer)];
+    return "CALL";
 }
 
 std::string arguments(const Transform& transform, const std::string& left, const std::string& right) {
@@ -53,8 +55,13 @@ std::string arguments(const Transform& transform, const std::string& left, const
             return step + (transform.length < 0 ? "_N" : "_") + std::to_string(std::abs(transform.length)) +
                    "_" + left;
         default:
-            return right.empty() ? left : left + "_" + right;
+            break;
     }
+    if (transform.function.empty()) return right.empty() ? left : left + "_" + right;
+    std::string call = transform.function;
+    for (const std::int64_t place : transform.constants) call += "_C" + std::to_string(place);
+    if (transform.length > 0) call += "_" + std::to_string(transform.length);
+    return call + "_" + left;
 }
 
 // 64-bit FNV-1a, in hexadecimal.

@@ -10,8 +10,6 @@ namespace {
 
 using rql::quoted;
 
-constexpr std::size_t default_text_width = 32;
-
 constexpr std::pair<std::string_view, Operation> functions[] = {
     {"Floor", Operation::floor},
     {"Ceil", Operation::ceil},
@@ -105,16 +103,32 @@ std::vector<Element> elements_of(std::span<const Field> fields) {
     return elements;
 }
 
-Operation function_called(const rql::Term& call) {
-    rql::Suggestion suggestion(call.name);
-    for (const auto& [name, operation] : functions) {
-        suggestion.consider(name);
-        if (!rql::equal_in_any_case(name, call.name)) continue;
-        if (call.number == 0 || operation == Operation::to_string) return operation;
-        throw CompileError(call.location, quoted(call.name) + " takes no width; only to_string does");
+std::optional<Operation> built_in(std::string_view name) {
+    for (const auto& [known, operation] : functions) {
+        if (rql::equal_in_any_case(known, name)) return operation;
     }
+    return {};
+}
+
+void refuse_unknown(const rql::Term& call, const Functions& registered) {
+    rql::Suggestion suggestion(call.name);
+    for (const auto& [key, function] : registered.by_key()) suggestion.consider(function.name);
+    for (const auto& [name, operation] : functions) suggestion.consider(name);
     for (const char* reducer : {"SUMC", "AVG", "MIN", "MAX"}) suggestion.consider(reducer);
     throw CompileError(call.location, "there is no function " + quoted(call.name) + suggestion.text());
+}
+
+Operation function_called(const rql::Term& call, const Functions& registered) {
+    if (registered.find(call.name)) return Operation::call;
+    const std::optional<Operation> operation = built_in(call.name);
+    if (!operation) refuse_unknown(call, registered);
+    if (call.arity != 1) {
+        throw RQLSyntaxError(call.location,
+                             quoted(call.name) + " takes one argument, not " + std::to_string(call.arity));
+    }
+    if (call.number == 0 || operation == Operation::to_string) return *operation;
+    throw CompileError(call.location,
+                       quoted(call.name) + " takes no width; only to_string and aggregates do");
 }
 
 Element result_type(const rql::Term& term, Operation operation, Element operand) {

@@ -5,9 +5,12 @@
 #include <span>
 #include <vector>
 
+#include "stream/plan/functions.hpp"
 #include "stream/rql/syntax.hpp"
 
 namespace rabbet::stream {
+
+inline constexpr std::size_t default_text_width = 32;
 
 constexpr Element scalar(FieldType type) { return {type, traits(type).width}; }
 constexpr bool is_float(FieldType type) { return type == FieldType::float32 || type == FieldType::float64; }
@@ -23,8 +26,13 @@ Field field_of(std::string name, Element element);
 std::size_t element_count(std::span<const Field> fields);
 std::vector<Element> elements_of(std::span<const Field> fields);
 
-// These throw CompileError.
-Operation function_called(const rql::Term& call);
+// One of RQL's own functions.
+std::optional<Operation> built_in(std::string_view name);
+
+// These throw PlanError.
+[[noreturn]] void refuse_unknown(const rql::Term& call, const Functions& registered);
+// Operation::call for a registered one.
+Operation function_called(const rql::Term& call, const Functions& registered);
 Element result_type(const rql::Term& term, Operation operation, Element operand);
 Element result_type(const rql::Term& term, Element left, Element right);
 

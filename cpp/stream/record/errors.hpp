@@ -46,6 +46,15 @@ struct DataError : Error {
     using Error::Error;
 };
 
+// A registered function has raised an exception, or a value does not fit it.
+struct FunctionError : Error {
+    using Error::Error;
+};
+
+// Ctrl-C has ended a registered function. The plan stands between two slots, and can go on. In Python it is a
+// KeyboardInterrupt.
+struct Interrupted : std::exception {};
+
 struct NoSuchStream : Error {
     using Error::Error;
 };

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "stream/rql/limits.hpp"
+#include "stream/rql/spelling.hpp"
 
 namespace rabbet::stream::rql {
 namespace {
@@ -75,6 +76,25 @@ Index parse_index(Reader& reader) {
     return index;
 }
 
+// Adds the number or string that comes next to `constants`, and returns its place.
+std::int64_t parse_constant(Reader& reader, std::vector<Value>& constants) {
+    if (reader.peek().kind == TokenKind::string) {
+        constants.push_back({.type = FieldType::string, .text = std::string(reader.take().text)});
+        return std::ssize(constants) - 1;
+    }
+    const Location where = reader.location();
+    const Parameter constant = reader.number("a number");
+    if (!constant.type && constant.literal.natural_type() == FieldType::rational) {
+        throw RQLSyntaxError(where, "in an expression the constant " + constant.literal.text() +
+                                        " needs a type: LET name : RATIONAL = ...");
+    }
+    Value value = convert(constant.literal, constant.type.value_or(constant.literal.natural_type()), where);
+    if (!constant.type && value.type == FieldType::float32)
+        value.decimal = convert(constant.literal, FieldType::float64, where).number;
+    constants.push_back(std::move(value));
+    return std::ssize(constants) - 1;
+}
+
 class ScalarParser {
   public:
     ScalarParser(Reader& reader, std::vector<Value>& constants) : reader_(reader), constants_(constants) {}
@@ -122,13 +142,11 @@ class ScalarParser {
     }
 
     void operand() {
-        if (reader_.at_number()) {
-            number();
+        if (reader_.at_number() || reader_.peek().kind == TokenKind::string) {
+            Term& term = emit(reader_.peek());
+            term.number = parse_constant(reader_, constants_);
         } else if (reader_.peek(reader_.at("-") ? 1 : 0).kind == TokenKind::parameter) {
             variable();
-        } else if (reader_.peek().kind == TokenKind::string) {
-            const Token& token = reader_.take();
-            emit_constant(token, {.type = FieldType::string, .text = std::string(token.text)});
         } else if (reader_.at("$")) {
             emit(reader_.take()).kind = Term::Kind::member_number;
         } else if (reader_.at("+") || word_at(reader_, prefixes)) {
@@ -147,17 +165,6 @@ class ScalarParser {
         } else {
             reference();
         }
-    }
-
-    void number() {
-        const Token& token = reader_.peek();
-        const Parameter constant = reader_.number("a number");
-        if (!constant.type && constant.literal.natural_type() == FieldType::rational) {
-            throw RQLSyntaxError(token.location, "in an expression the constant " + constant.literal.text() +
-                                                     " needs a type: LET name : RATIONAL = ...");
-        }
-        const FieldType type = constant.type.value_or(constant.literal.natural_type());
-        emit_constant(token, convert(constant.literal, type, token.location));
     }
 
     void variable() {
@@ -184,8 +191,16 @@ class ScalarParser {
         const Token& token = reader_.take();
         reader_.expect("(");
         const bool was_in_window = std::exchange(in_window_, in_window_ || reducer != nullptr);
-        sum();
+        std::size_t arity = 0;
+        if (reducer || !reader_.at(")")) {
+            do {
+                sum();
+                ++arity;
+            } while (!reducer && reader_.accept(","));
+        }
         in_window_ = was_in_window;
+        if (!reducer && reader_.at("@"))
+            reader_.fail_expecting("')'", ": an aggregate over an @ window stands in FROM");
         if (reducer && !reader_.at(":"))
             reader_.fail_expecting("':' and the number of records in the window");
         const std::int64_t width = reader_.accept(":") ? reader_.whole_number("a width", 1, max_extent) : 0;
@@ -196,6 +211,7 @@ class ScalarParser {
             term.reducer = reducer->meaning;
         } else {
             term.kind = Term::Kind::call;
+            term.arity = arity;
         }
     }
 
@@ -222,11 +238,6 @@ class ScalarParser {
             Term{Term::Kind::operation, token.location, std::string(token.text), operation});
     }
 
-    void emit_constant(const Token& token, Value value) {
-        emit(token).number = static_cast<std::int64_t>(constants_.size());
-        constants_.push_back(std::move(value));
-    }
-
     Reader& reader_;
     std::vector<Value>& constants_;
     Expression terms_;
@@ -235,7 +246,8 @@ class ScalarParser {
 
 class StreamParser {
   public:
-    StreamParser(Reader& reader, std::vector<std::string>& warnings) : reader_(reader), warnings_(warnings) {}
+    StreamParser(Reader& reader, std::vector<Value>& constants, std::vector<std::string>& warnings)
+        : reader_(reader), constants_(constants), warnings_(warnings) {}
 
     void join() { chain("+", StreamOperator::join, &StreamParser::interleaving); }
     StreamExpression result() { return std::move(terms_); }
@@ -292,6 +304,10 @@ class StreamParser {
     }
 
     void operand() {
+        if (at_call()) {
+            call();
+            return;
+        }
         const Location where = reader_.location();
         const auto* reducer = word_at(reader_, reducers);
         if (!reducer && !reader_.at("(")) {
@@ -308,7 +324,36 @@ class StreamParser {
         if (reducer) terms_.push_back({where, {StreamOperator::reduce, reducer->meaning}});
     }
 
+    bool at_call() const { return reader_.peek().kind == TokenKind::name && reader_.at("(", 1); }
+
+    // aggregate(A, constant, ...), or to_string(that : N).
+    void call() {
+        const Reader::Nesting nesting(reader_);
+        const Token& name = reader_.take();
+        reader_.expect("(");
+        if (equal_in_any_case(name.text, "to_string") && at_call()) {
+            call();
+            reader_.expect(":");
+            terms_.back().transform.length = reader_.whole_number("a width", 1, max_extent);
+        } else {
+            join();
+            Transform transform{.kind = StreamOperator::reduce, .function = std::string(name.text)};
+            while (reader_.accept(",")) transform.constants.push_back(further_argument());
+            terms_.push_back({name.location, std::move(transform)});
+        }
+        reader_.expect(")");
+    }
+
+    std::int64_t further_argument() {
+        if (reader_.peek().kind == TokenKind::name) {
+            reader_.fail_expecting("a number or a string",
+                                   ": for several columns write a record window, as in f(x, y : 30)");
+        }
+        return parse_constant(reader_, constants_);
+    }
+
     Reader& reader_;
+    std::vector<Value>& constants_;
     std::vector<std::string>& warnings_;
     StreamExpression terms_;
 };
@@ -327,8 +372,9 @@ Expression parse_condition(Reader& reader, std::vector<Value>& constants) {
     return parser.result();
 }
 
-StreamExpression parse_stream_expression(Reader& reader, std::vector<std::string>& warnings) {
-    StreamParser parser(reader, warnings);
+StreamExpression parse_stream_expression(Reader& reader, std::vector<Value>& constants,
+                                         std::vector<std::string>& warnings) {
+    StreamParser parser(reader, constants, warnings);
     parser.join();
     return parser.result();
 }

@@ -14,6 +14,7 @@ Expression parse_expression(Reader& reader, std::vector<Value>& constants);
 Expression parse_condition(Reader& reader, std::vector<Value>& constants);
 
 // Each postfix reducer adds a warning.
-StreamExpression parse_stream_expression(Reader& reader, std::vector<std::string>& warnings);
+StreamExpression parse_stream_expression(Reader& reader, std::vector<Value>& constants,
+                                         std::vector<std::string>& warnings);
 
 }  // namespace rabbet::stream::rql

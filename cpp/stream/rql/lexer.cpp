@@ -45,6 +45,10 @@ bool is_keyword(std::string_view word) {
     return std::ranges::any_of(keywords, [word](std::string_view keyword) { return spells(word, keyword); });
 }
 
+bool is_word(std::string_view text) {
+    return !text.empty() && is_letter(text.front()) && std::ranges::all_of(text, continues_name);
+}
+
 Lexer::Lexer(std::string_view text) : unread_(text) {
     if (text.size() > max_text_bytes) {
         throw RQLSyntaxError("a plan's text may take at most " + std::to_string(max_text_bytes >> 20) +

@@ -21,6 +21,8 @@ struct Token {
 // Whether `text` is `keyword` in one of its two spellings: all upper or all lower case.
 bool spells(std::string_view text, std::string_view keyword);
 bool is_keyword(std::string_view word);
+// Whether it has the form of a name, as a keyword has too.
+bool is_word(std::string_view text);
 
 class Lexer {
   public:

@@ -52,6 +52,8 @@ enum class Operation : std::uint8_t {
     to_double,
     to_string,
     record_window,
+
+    call,  // of a registered function, which has any number of operands
 };
 
 constexpr int operand_count(Operation operation) {
@@ -69,7 +71,7 @@ enum class StreamOperator : std::uint8_t {
     shift,        // A>k
     resample,     // A-r
     window,       // A@(k,L)
-    reduce,       // MIN(A) and the like
+    reduce,       // MIN(A) and the like, or a registered aggregate
 };
 
 }  // namespace rabbet::stream

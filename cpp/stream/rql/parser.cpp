@@ -195,7 +195,7 @@ class Parser {
             reader.expect("]");
         }
         reader.expect("FROM");
-        statement.from = parse_stream_expression(reader, reducer_warnings_);
+        statement.from = parse_stream_expression(reader, script_.constants, reducer_warnings_);
         statement.declaration.storage = storage(reader);
         selects_.emplace(statement.declaration.name, script_.selects.size());
         script_.selects.push_back(std::move(statement));

@@ -18,7 +18,11 @@ struct Transform {
     Reducer reducer = Reducer::sum;
     Fraction rate;            // r
     std::int64_t step = 0;    // k
-    std::int64_t length = 0;  // L
+    std::int64_t length = 0;  // L, or the N of to_string(function(A) : N)
+    // A registered aggregate that reduces in place of `reducer`, and the places of its further arguments
+    // among the constants.
+    std::string function;
+    std::vector<std::int64_t> constants;
 
     friend bool operator==(const Transform&, const Transform&) = default;
 };
@@ -56,6 +60,7 @@ struct Term {
     std::int64_t number = 0;  // the place of a constant or a VAR in the Script, or a width
     std::string field;
     Index index;
+    std::size_t arity = 0;  // of a call
 };
 using Expression = std::vector<Term>;
 

@@ -15,6 +15,7 @@ struct Value {
     double number = 0;  // exact for every numeric type but RATIONAL
     Rational rational;
     std::string text;
+    std::optional<double> decimal;  // of a decimal literal without a type, what its digits give as a DOUBLE
 };
 
 // The continued fraction of at most 12 terms that stops at a remainder below 1e-6, or where its parts would

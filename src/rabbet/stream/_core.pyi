@@ -7,6 +7,8 @@ from typing import Any, TypeAlias, overload
 
 import numpy.typing as npt
 
+from rabbet._core import Caller
+
 _Value: TypeAlias = int | float | Fraction | str | None
 
 class FieldType(enum.Enum):
@@ -68,6 +70,14 @@ class BadTokens(enum.Enum):
     error = 0
     null = 1
 
+class Form(enum.Enum):
+    scalar = 0
+    aggregate = 1
+    collector = 2
+
+class Functions:
+    def add(self, entries: Sequence[tuple[str, Form, Sequence[Caller]]], override: bool, /) -> None: ...
+
 class Notice(enum.Enum):
     deprecation = 0
     remark = 1
@@ -98,7 +108,13 @@ class StreamStatus:
 class Engine:
     def __init__(self, directory: bytes, locks: ServiceLocks, /) -> None: ...
     def compile(
-        self, text: bytes, until_eof: bool, bad_tokens: BadTokens, notify: Callable[[Notice, str], None], /
+        self,
+        text: bytes,
+        until_eof: bool,
+        bad_tokens: BadTokens,
+        functions: Functions,
+        notify: Callable[[Notice, str], None],
+        /,
     ) -> None: ...
     def close(self) -> None: ...
     def step(self) -> int | None: ...

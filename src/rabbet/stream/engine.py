@@ -39,6 +39,7 @@ class Engine:
     def __init__(self, storage_dir: StrPath = "", lock_dir: StrPath = "", config: StrPath = "") -> None:
         locks, _ = service_locks(lock_dir, config)
         self._engine = _core.Engine(path_bytes(storage_dir), locks)
+        self._functions = _core.Functions()  # what rb.register has added
 
     def compile(
         self, rql: str, until_eof: bool = True, *, bad_tokens: Literal["error", "null"] = "error"
@@ -53,7 +54,7 @@ class Engine:
         if bad_tokens not in ("error", "null"):
             raise ValueError(f"bad_tokens must be 'error' or 'null', not {bad_tokens!r}")
         text = rql.encode(errors="surrogateescape")
-        self._engine.compile(text, bool(until_eof), _core.BadTokens[bad_tokens], _notify)
+        self._engine.compile(text, bool(until_eof), _core.BadTokens[bad_tokens], self._functions, _notify)
         _core.log(logging.DEBUG, f"compiled a plan that stores in {self.storage_dir}")
 
     def step(self) -> int | None:

@@ -38,6 +38,10 @@ class DataError(RetractorDBError):
     """A source holds something that its fields cannot."""
 
 
+class FunctionError(RetractorDBError):
+    """A registered function has raised an exception, or a value does not fit it."""
+
+
 class IOError(RetractorDBError, OSError):
     """A file cannot be read or written. `errno` says why."""
 

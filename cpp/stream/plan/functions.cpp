@@ -1,0 +1,55 @@
+#include "stream/plan/functions.hpp"
+
+#include <algorithm>
+#include <set>
+#include <stdexcept>
+
+#include "stream/plan/typing.hpp"
+#include "stream/rql/lexer.hpp"
+#include "stream/rql/spelling.hpp"
+
+namespace rabbet::stream {
+namespace {
+
+std::string key_of(std::string_view name) {
+    std::string key(name);
+    std::ranges::transform(key, key.begin(), rql::lower_case);
+    return key;
+}
+
+}  // namespace
+
+void Functions::add(const std::vector<Function>& functions, bool override) {
+    std::set<std::string> keys;
+    for (const Function& function : functions) {
+        check_name(function.name, override);
+        if (keys.insert(key_of(function.name)).second) continue;
+        throw std::invalid_argument("two of these functions are named " + function.name +
+                                    ". Give one another name");
+    }
+    for (const Function& function : functions) by_key_[key_of(function.name)] = function;
+}
+
+const Function* Functions::find(std::string_view name) const {
+    const auto found = by_key_.find(key_of(name));
+    return found == by_key_.end() ? nullptr : &found->second;
+}
+
+void Functions::check_name(const std::string& name, bool override) const {
+    if (!rql::is_word(name)) {
+        throw std::invalid_argument(rql::quoted(name) +
+                                    " is no name in RQL, which takes a letter, and then letters, digits and "
+                                    "_, all in ASCII. Pass name=");
+    }
+    const std::optional<Operation> own = built_in(name);
+    if (rql::is_keyword(key_of(name)) || own == Operation::to_string) {
+        throw std::invalid_argument(
+            name + " is part of RQL's syntax, so no function can have that name. Pass name=");
+    }
+    if (own && !override && !find(name)) {
+        throw std::invalid_argument("RQL already has a function " + name +
+                                    ". Pass name=, or override=True to replace it");
+    }
+}
+
+}  // namespace rabbet::stream
