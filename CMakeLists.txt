@@ -47,6 +47,14 @@ set_target_properties(stream_core PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DI
 target_link_libraries(stream_core PRIVATE rabbet_stream)
 install(TARGETS stream_core LIBRARY DESTINATION rabbet/stream)
 
+# ccache would not store what uses a precompiled header.
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  target_precompile_headers(rabbet_stream PRIVATE cpp/precompiled.hpp)
+  target_precompile_headers(rabbet_kernel PRIVATE cpp/precompiled.hpp)
+  target_precompile_headers(rabbet_duck REUSE_FROM rabbet_kernel)
+  target_precompile_headers(rabbet_numba REUSE_FROM rabbet_kernel)
+endif()
+
 # Never built from here: this gives clang-tidy the compile commands of the C++ tests.
 file(GLOB test_sources CONFIGURE_DEPENDS tests/cpp/*.cpp)
 add_library(lint_tests OBJECT EXCLUDE_FROM_ALL ${test_sources})

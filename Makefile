@@ -47,8 +47,9 @@ demo: $(NEW)/rabbet.stamp
 test: $(foreach env,$(NEW) $(OLD),$(env)/rabbet.stamp $(env)/test.stamp) $(NEW)/stream.stamp
 	$(MAKE) --no-print-directory --jobs 2 --output-sync INSTALLED=1 test-2.0 test-1.5 test-cpp
 
+# The longest job has a worker for each core. A file stays with one worker, which compiles its functions once.
 test-2.0: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/stream.stamp
-	$(NEW)/bin/python -m pytest $(PYTEST_ARGS)
+	$(NEW)/bin/python -m pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)
 
 # These do not depend on DuckDB's version, so one environment runs them. For all: make test-1.5 ONCE=
 ONCE ?= tests/stream $(patsubst %,tests/test_%.py,arrays cache containers declarations jitted math_routines \
@@ -86,7 +87,7 @@ lint-python: $(NEW)/rabbet.stamp $(NEW)/lint.stamp
 # clang-tidy checks each header through the sources that include it.
 lint-cpp: $(NEW)/rabbet.stamp $(NEW)/lint.stamp
 	$(NEW)/bin/clang-format --dry-run -Werror $(CXX_FILES)
-	echo $(filter %.cpp,$(CXX_FILES)) | xargs -n 1 -P 2 $(NEW)/bin/clang-tidy --quiet -p $(BUILD)
+	echo $(filter %.cpp,$(CXX_FILES)) | xargs -n 4 -P 2 $(NEW)/bin/clang-tidy --quiet -p $(BUILD)
 
 format: $(NEW)/lint.stamp
 	$(NEW)/bin/clang-format -i $(CXX_FILES)

@@ -1,8 +1,10 @@
+import gc
 import os
 import signal
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -23,11 +25,28 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Numba keeps millions of objects alive, and searching them for garbage would take a seventh of the time.
+GC_THRESHOLDS = (5000, 10, 1000)
+gc.set_threshold(*GC_THRESHOLDS)
+
+PRELUDE = f"import gc; gc.set_threshold{GC_THRESHOLDS}; import duckdb, numpy as np, rabbet as rb\n"
+SCRIPT_ENVIRONMENT = {
+    "MALLOC_PERTURB_": "165",
+    "PYTHONDONTWRITEBYTECODE": "1",  # a module that a test rewrites at once would pass for unchanged
+    "PYTHONPATH": str(Path(__file__).parent),
+}
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
 
 @pytest.fixture(autouse=True, scope="session")
-def private_cache(tmp_path_factory):
+def private_cache(tmp_path_factory, request):
+    base = tmp_path_factory.getbasetemp()
+    of_all_workers = base.parent if hasattr(request.config, "workerinput") else base
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RABBET_CACHE_DIR", str(tmp_path_factory.mktemp("kernels")))
+        patch.setenv("RABBET_CACHE_DIR", str(of_all_workers / "kernels"))
         patch.delenv("RABBET_CACHE", raising=False)
         yield
 
@@ -55,13 +74,13 @@ def script(tmp_path):
 
     def run(source, **environment):
         path = tmp_path / "program.py"
-        path.write_text("import duckdb, numpy as np, rabbet as rb\n" + textwrap.dedent(source))
+        path.write_text(PRELUDE + textwrap.dedent(source))
         done = subprocess.run(
             [sys.executable, "-X", "faulthandler", path],
-            env=os.environ | {"MALLOC_PERTURB_": "165"} | environment,
+            env=os.environ | SCRIPT_ENVIRONMENT | environment,
             capture_output=True,
             text=True,
-            timeout=180,
+            timeout=400,
             check=False,
         )
         assert (done.returncode, done.stderr) == (0, "")

@@ -1,38 +1,29 @@
 """Aggregates in every shape of query, and their memory. Each runs in a process of its own."""
 
-from pathlib import Path
-
 import pytest
 from aggregate_shapes import ORDERED, UNORDERED
 from aggregates import PAIRS
 
 PRELUDE = """
-    import ctypes, os, resource, signal, threading, time
+    import os, resource, time
     from aggregates import *
+    from process import interrupt_soon, is_flat
 
     con = duckdb.connect(config={"threads": 3})
     con.execute("SET enable_progress_bar = false")
     rb.register(con, total, middle, highest, kept, joined)
-
-    def resident():
-        return int(open("/proc/self/statm").read().split()[1]) * 4096
 """
-
-
-@pytest.fixture
-def run(script):
-    return lambda source, **environment: script(source, PYTHONPATH=str(Path(__file__).parent), **environment)
 
 
 @pytest.mark.parametrize(
     "settings", [["threads = 1"], ["threads = 4", "disabled_optimizers = 'window_self_join'"]], ids=str
 )
-def test_each_shape_matches_a_built_in(run, settings):
-    printed = run(f"import aggregate_shapes; aggregate_shapes.compare({settings})")
+def test_each_shape_matches_a_built_in(script, settings):
+    printed = script(f"import aggregate_shapes; aggregate_shapes.compare({settings})")
     assert printed == f"{len(PAIRS) * len(ORDERED + UNORDERED)} compared"
 
 
-def test_aggregation_that_spills(run, tmp_path):
+def test_aggregation_that_spills(script, tmp_path):
     source = f"""{PRELUDE}
     con.execute("SET temp_directory = '{tmp_path / "spill"}'; SET threads = 2; SET memory_limit = '120MB'")
     print(con.execute('''
@@ -42,10 +33,10 @@ def test_aggregation_that_spills(run, tmp_path):
             FROM (SELECT range, range % 1200000 AS k FROM range(2400000)) GROUP BY k
         )''').fetchall(), os.path.isdir('{tmp_path / "spill"}'))
     """
-    assert run(source) == "[(1200000, True)] True"
+    assert script(source) == "[(1200000, True)] True"
 
 
-def test_no_growth_over_queries_that_fail_or_leave_states_behind(run):
+def test_no_growth_over_queries_that_fail_or_leave_states_behind(script):
     source = f"""{PRELUDE}
     @rb.aggregate
     class failing:
@@ -72,21 +63,23 @@ def test_no_growth_over_queries_that_fail_or_leave_states_behind(run):
         "SELECT failing(s, 1) OVER (ROWS 40 PRECEDING) FROM t WHERE i < 300",
         "SELECT failing(s, 1) FROM t GROUP BY i",
     ]
-    sizes, failures = [], 0
-    for _ in range(2):
+
+    def work():
+        failures = 0
         for query in queries * 30:
             try:
                 con.execute(query).fetchall()
             except duckdb.InvalidInputException:
                 failures += 1
-        ctypes.CDLL(None).malloc_trim(0)
-        sizes.append(resident())
-    print(failures, sizes[1] - sizes[0] < 6 << 20)
+        print(failures)
+
+    work()
+    assert is_flat(work, megabytes=6)
     """
-    assert run(source) == "180 True"
+    assert set(script(source).split()) == {"90"}
 
 
-def test_running_out_of_memory_is_a_query_error(run):
+def test_running_out_of_memory_is_a_query_error(script):
     source = f"""{PRELUDE}
     con.execute("SET threads = 1")
     size = int(open("/proc/self/statm").read().split()[0]) * 4096
@@ -98,10 +91,10 @@ def test_running_out_of_memory_is_a_query_error(run):
             print("MemoryError" in str(error) or "Out of Memory" in str(error))
     print(con.execute("SELECT middle(range) FROM range(1000001)").fetchall())
     """
-    assert run(source, MALLOC_PERTURB_="0") == "True\nTrue\nTrue\n[(500000.0,)]"
+    assert script(source, MALLOC_PERTURB_="0") == "True\nTrue\nTrue\n[(500000.0,)]"
 
 
-def test_ctrl_c_and_exit_with_states_alive(run):
+def test_ctrl_c_and_exit_with_states_alive(script):
     source = f"""{PRELUDE}
     @rb.aggregate
     def endless(x: list[float]) -> float:
@@ -110,13 +103,14 @@ def test_ctrl_c_and_exit_with_states_alive(run):
         return 0.0
 
     rb.register(con, endless)
+    endless(np.zeros(0))
     con.execute("CREATE TABLE t AS FROM range(1000000) r(n)")
     for work in (
         lambda: con.execute("SELECT highest((a.n + b.n)::VARCHAR) FROM t a, t b").fetchall(),
         lambda: con.execute("SELECT endless(n) FROM t GROUP BY n").fetchall(),
         lambda: endless([1.0]),
     ):
-        threading.Timer(0.4, os.kill, (os.getpid(), signal.SIGINT)).start()
+        interrupt_soon()
         try:
             try:
                 work()
@@ -126,10 +120,10 @@ def test_ctrl_c_and_exit_with_states_alive(run):
             print(con.execute("SELECT middle(2)").fetchall())
     con.execute("SELECT kept(n) FROM t GROUP BY n").fetchone()
     """
-    assert run(source) == "[(2.0,)]\n" * 2 + "[(2.0,)]"
+    assert script(source) == "[(2.0,)]\n" * 2 + "[(2.0,)]"
 
 
-def test_an_exception_neither_hangs_a_window_nor_waits_for_endless_input(run):
+def test_an_exception_neither_hangs_a_window_nor_waits_for_endless_input(script):
     source = f"""{PRELUDE}
     @rb.aggregate
     class picky:
@@ -163,4 +157,4 @@ def test_an_exception_neither_hangs_a_window_nor_waits_for_endless_input(run):
         except duckdb.Error as error:
             print(error)
     """
-    assert run(source).splitlines() == ["Invalid Input Error: picky raised ValueError: bad row"] * 8
+    assert script(source).splitlines() == ["Invalid Input Error: picky raised ValueError: bad row"] * 8

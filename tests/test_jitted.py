@@ -382,7 +382,7 @@ def test_cached_callers_follow_a_function_in_another_file(script, tmp_path):
         for caller in (getattr(callers, name) for name in {names}):
             print(caller(0.0), "loaded" if caller.stats.cache_hits else "compiled")
         """
-        return script(program, PYTHONDONTWRITEBYTECODE="1").splitlines()
+        return script(program).splitlines()
 
     assert run(2, "scaled", "inner") == ["2.0 compiled"]
     assert run(2, "scaled", "inner", "outer") == ["2.0 loaded", "3.0 compiled"]

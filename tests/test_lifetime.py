@@ -4,6 +4,7 @@ import pytest
 
 SLOW = """
     import math, os, signal, threading, time
+    from process import interrupt_soon, rest
 
     @rb.udf
     def quick(n: int) -> float:
@@ -45,19 +46,19 @@ SLOW = """
 )
 def test_ctrl_c_stops_the_work_and_all_stays_usable(script, work):
     source = f"""{SLOW}
-    count_a(np.array(["a"], object)), endless(np.array([-1]))  # Ctrl-C must meet the work, not the compiler
+    count_a(np.array(["a"], object)), endless(np.array([-1])), endless(-1), storing(0)
     for _ in range(2):
         signal.signal(signal.SIGINT, signal.default_int_handler)  # as a notebook does for each cell
         time.sleep(0.02)
-        threading.Timer(0.4, os.kill, (os.getpid(), signal.SIGINT)).start()
-        started = time.monotonic()
+        interrupt_soon()
+        started = time.process_time()
         try:
             try:
                 {work}
             finally:
                 time.sleep(0)
         except (KeyboardInterrupt, RuntimeError, duckdb.InterruptException):
-            print(con.execute("SELECT quick(0) + endless(-1)").fetchall(), time.monotonic() - started < 20)
+            print(con.execute("SELECT quick(0) + endless(-1)").fetchall(), time.process_time() - started < 20)
     con.close()
     """
     assert script(source) == "[(0.0,)] True\n[(0.0,)] True"
@@ -68,7 +69,7 @@ def test_ctrl_c_spares_other_threads_waiting_results_and_programs_that_handle_it
     query = "SELECT count(quick(a.n + b.n)) FROM t a, (FROM t LIMIT 300) b"
     waiting = con.cursor().execute("SELECT quick(n) FROM t")
     waiting.fetchone()
-    time.sleep(1.1)
+    rest(1.1)
     other = threading.Thread(target=lambda: print(con.cursor().execute(query).fetchall()))
     other.start()
     try:
@@ -118,18 +119,14 @@ def test_exit_with_an_open_result_and_a_registered_default_connection(script):
 
 
 MEMORY = """
-    import gc, resource
+    import gc, itertools
+    from process import is_flat
 
-    def growth(work, repeats):
-        def resident():
-            gc.collect()
-            return int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize() / 2**20
-
-        work(0)
-        before = resident()
-        for turn in range(repeats):
-            work(turn + 1)
-        return resident() - before
+    def is_flat_over(work, repeats, megabytes):
+        turns = itertools.count()
+        work(next(turns))
+        gc.freeze()  # keeps later collections short
+        return is_flat(lambda: [work(next(turns)) for _ in range(repeats)], megabytes)
 
     con = duckdb.connect(config={"threads": 2})
 """
@@ -161,7 +158,7 @@ def test_memory_is_flat_over_rows_and_failures(script):
         except duckdb.Error:
             pass
 
-    print(growth(rows, 15) < 15, growth(failure, 500) < 15)
+    print(is_flat_over(rows, 15, megabytes=15), is_flat_over(failure, 500, megabytes=15))
     """
     assert script(source) == "True True"
 
@@ -174,7 +171,7 @@ def test_replaced_functions_are_unloaded(script):
         assert con.sql("SELECT f(0)").fetchall() == [(n,)]
         gc.collect()
 
-    print(growth(redefine, 25) < 60)
+    print(is_flat_over(redefine, 25, megabytes=60))
     """
     assert script(source) == "True"
 

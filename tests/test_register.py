@@ -162,8 +162,10 @@ def test_a_function_never_vanishes_while_it_is_replaced(con):
     thread = threading.Thread(target=query, args=(con.cursor(),))
     thread.start()
     try:
-        for turn in range(300):
+        for turn in range(100_000):
             rb.register(con, versions[turn % 3])
+            if turn >= 300 and len(seen) > 1:
+                break
     finally:
         done.set()
         thread.join()

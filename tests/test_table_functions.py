@@ -179,8 +179,9 @@ def test_random_numbers_belong_to_their_scan(con):
 
 def test_memory_is_flat_over_rows_and_abandoned_scans_and_ctrl_c_stops_one(script):
     source = """
-    import os, signal, threading, time
+    import time
     from collections.abc import Iterator
+    from process import interrupt_soon, is_flat
 
     @rb.table_function
     def labels(n: int, size: int) -> Iterator[str]:
@@ -195,24 +196,22 @@ def test_memory_is_flat_over_rows_and_abandoned_scans_and_ctrl_c_stops_one(scrip
         while n < 0:
             held[0] = np.cos(held[0])
 
-    def resident():
-        return int(open("/proc/self/statm").read().split()[1]) * 4096
-
     con = duckdb.connect()
     con.execute("SET enable_progress_bar = false")
     rb.register(con, labels)
-    sizes = []
-    for rows in (10**5, 3 * 10**6):
+
+    def work(rows):
         con.execute("SELECT max(labels) FROM labels($1, 1)", [rows]).fetchall()
         for _ in range(40):
             con.execute("FROM labels(100000, 30000) LIMIT 1").fetchall()
             next(labels(9, 30000))
-        sizes.append(resident())
-    print(sizes[1] - sizes[0] < 8 << 20)
+
+    work(10**5)
+    print(is_flat(lambda: work(3 * 10**6), megabytes=8))
     print(list(labels(3, 20))[:20] == [str(2 * i) for i in range(20)])
 
     for arguments in ("-1, 1", "1000000000000, 1"):
-        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        interrupt_soon()
         try:
             try:
                 con.execute(f"SELECT count(*) FROM labels({arguments})").fetchall()

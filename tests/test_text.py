@@ -15,6 +15,7 @@ import pytest
 from differential import LISTS, NUMBERS, TEXTS, Expressions, assert_refused, cases, outcome, sample_rows
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from process import is_flat
 
 import rabbet as rb
 
@@ -293,10 +294,6 @@ print(counts.mi_alloc > 20, counts.mi_alloc - counts.mi_free)
 
 
 def test_memory_is_flat_over_rows_and_errors(con):
-    def resident():
-        with open("/proc/self/statm") as file:
-            return int(file.read().split()[1]) * 4096
-
     @rb.udf
     def fussy(s: str) -> int:
         return int((s * 20_000).upper())
@@ -309,6 +306,4 @@ def test_memory_is_flat_over_rows_and_errors(con):
 
     rb.register(con, rb.udf(churn), fussy)
     work()
-    before = resident()
-    work()
-    assert resident() - before < 4 << 20
+    assert is_flat(work, megabytes=4)

@@ -7,12 +7,13 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 add_compile_options(${sanitizers} -g1 -D_GLIBCXX_ASSERTIONS)
+# A call for each check of an address is much less code to compile than the check itself.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
 add_link_options(${sanitizers})
 
 add_subdirectory(../../cpp/stream stream)
 # Reading the standard headers takes most of an unoptimized build.
-target_precompile_headers(rabbet_stream PRIVATE <algorithm> <functional> <map> <memory> <optional> <span>
-                          <stdexcept> <string> <unordered_map> <variant> <vector>)
+target_precompile_headers(rabbet_stream PRIVATE ../../cpp/precompiled.hpp)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(stream_tests ${sources})

@@ -31,8 +31,8 @@ def test_files(script, tmp_path):
         print(all(map(closed, uses)))
 
         con = duckdb.connect(path)
-        threading.Timer(0.02, con.close).start()
         db = rb.connect(con)
+        threading.Timer(0.02, con.close).start()
         while not closed(lambda: db.execute("SELECT sum(hash(i)) FROM range(3000000) AS t(i)")):
             pass
         try:

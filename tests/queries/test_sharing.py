@@ -140,14 +140,19 @@ def test_functions_in_queries(script):
         def total(db, sql):
             return db.prepare(sql, int).one()
         jitted = numba.njit(total)
+        worker_has_come, one_at_a_time = threading.Event(), threading.Lock()
+        def elsewhere(x):
+            with one_at_a_time:  # a worker waits only a second for a connection
+                return jitted(other, "SELECT 1")
         def on_worker(x):
             if threading.current_thread() is threading.main_thread():
-                threading.Event().wait(0.05)
+                worker_has_come.wait(60)
                 return x
+            worker_has_come.set()
             return jitted(db, "SELECT 1")
         for name, function in {
             "plain": lambda x: x,
-            "elsewhere": lambda x: jitted(other, "SELECT 1"),
+            "elsewhere": elsewhere,
             "same": lambda x: jitted(db, "SELECT 1"),
             "on_worker": on_worker,
         }.items():
@@ -157,6 +162,7 @@ def test_functions_in_queries(script):
             print(run(db, sample("plain")), run(db, sample("elsewhere")))
         for run in (db.execute, con.execute, con.sql):
             for sql in ("SELECT same(1)", sample("on_worker")):
+                worker_has_come.clear()
                 try:
                     run(sql).fetchall()
                 except (rb.SqlError, duckdb.Error) as error:
@@ -168,7 +174,8 @@ def test_functions_in_queries(script):
 
 def test_ctrl_c(script):
     printed = script("""
-        import numba, os, signal, threading
+        import numba
+        from process import interrupt_soon
         db = rb.connect()
         def long_query(db, count):
             db.execute("SELECT sum(hash(i)) FROM range($1) AS t(i)", count)
@@ -184,7 +191,7 @@ def test_ctrl_c(script):
         for function in (long_query, many_rows, many_caught_queries):
             for run in (function, numba.njit(function)):
                 run(db, 1)
-                threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+                interrupt_soon()
                 try:
                     run(db, 10**14)
                 except KeyboardInterrupt:

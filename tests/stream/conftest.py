@@ -48,7 +48,7 @@ def program():
 
     def run(source):
         source = "import rabbet.stream as rdb\n" + textwrap.dedent(source)
-        done = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True, timeout=30)
+        done = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True, timeout=300)
         assert (done.returncode, done.stderr) == (0, "")
         return done.stdout.strip()
 

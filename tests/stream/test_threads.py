@@ -1,4 +1,4 @@
-"""Threads, Ctrl-C and shutdown."""
+"""Threads, Ctrl-C and shutdown. Timers count the time that the process works, which no load stretches."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -65,8 +65,8 @@ def test_ctrl_c_stops_a_run_between_slots(program, doubling, retention):
         import signal
         engine = rdb.Engine()
         engine.compile({doubling + " " + retention!r}, until_eof=False)
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        signal.signal(signal.SIGPROF, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_PROF, 0.1)
         try:
             engine.run()
         except KeyboardInterrupt:
@@ -92,8 +92,8 @@ def test_ctrl_c_stops_a_slow_feedback_loop_within_a_block(program):
         engine = rdb.Engine()
         engine.compile({plan!r}, until_eof=False)
         engine.run(60_000)
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        signal.signal(signal.SIGPROF, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_PROF, 0.01)
         try:
             engine.run()
         except KeyboardInterrupt:
