@@ -11,7 +11,6 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra)
 
 add_subdirectory(cpp/math)
-add_subdirectory(cpp/stream)
 
 # One library for each folder of cpp/. They depend on rabbet_kernel, and never on each other.
 function(rabbet_library folder)
@@ -23,6 +22,7 @@ endfunction()
 rabbet_library(kernel ${CMAKE_DL_LIBS})
 rabbet_library(duck rabbet_kernel)
 rabbet_library(numba rabbet_kernel)
+add_subdirectory(cpp/stream)
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 # The Unicode tables are those of the Python that the package is built for.
@@ -46,6 +46,14 @@ nanobind_add_module(stream_core NB_SUPPRESS_WARNINGS NB_DOMAIN rabbet_stream ${s
 set_target_properties(stream_core PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY stream)
 target_link_libraries(stream_core PRIVATE rabbet_stream)
 install(TARGETS stream_core LIBRARY DESTINATION rabbet/stream)
+
+# ccache would not store what uses a precompiled header.
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  target_precompile_headers(rabbet_stream PRIVATE cpp/precompiled.hpp)
+  target_precompile_headers(rabbet_kernel PRIVATE cpp/precompiled.hpp)
+  target_precompile_headers(rabbet_duck REUSE_FROM rabbet_kernel)
+  target_precompile_headers(rabbet_numba REUSE_FROM rabbet_kernel)
+endif()
 
 # Never built from here: this gives clang-tidy the compile commands of the C++ tests.
 file(GLOB test_sources CONFIGURE_DEPENDS tests/cpp/*.cpp)
