@@ -52,7 +52,7 @@ test-2.0: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/stream.stamp
 	$(NEW)/bin/python -m pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)
 
 # These do not depend on DuckDB's version, so one environment runs them. For all: make test-1.5 ONCE=
-ONCE ?= tests/stream $(patsubst %,tests/test_%.py,arrays cache containers declarations jitted math_routines \
+ONCE ?= tests/stream $(patsubst %,tests/test_%.py,arrays cache command containers declarations jitted math_routines \
 	overflow refusals variables)
 test-1.5: $(OLD)/rabbet.stamp $(OLD)/test.stamp
 	$(OLD)/bin/python -m pytest $(addprefix --ignore=,$(ONCE)) $(PYTEST_ARGS)

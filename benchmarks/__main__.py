@@ -22,7 +22,7 @@ from benchmarks import (
     state_memory,
     text,
 )
-from benchmarks.streams import costs, filters, shapes
+from benchmarks.streams import costs, filters, results, shapes
 
 SUITES = {
     "haversine": numeric.haversine,
@@ -51,6 +51,7 @@ SUITES = {
     "stream-shapes": shapes.run,
     "stream-steps": costs.steps,
     "stream-exports": costs.exports,
+    "stream-sql": results.sql,
     "stream-widths": costs.widths,
     "stream-memory": costs.memory,
     "lookups": safe_api.lookups,

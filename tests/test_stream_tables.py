@@ -215,7 +215,7 @@ def test_a_copy_without_attributes_has_no_times(con, engine):
     engine.close()
     rb.register(con, shutil.copytree("store", "copy", copy_function=shutil.copyfile), name="store")
     assert con.sql("FROM store('out')").fetchall() == [(0, None, 0, None), (1, 1, 1, None)]
-    with pytest.raises(duckdb.Error, match="stream 'moved' has no data file .* open that one with Storage"):
+    with pytest.raises(duckdb.Error, match=r"stream 'moved' has no data file .* open that one with Storage"):
         con.sql("FROM store('moved')")
 
 

@@ -61,7 +61,7 @@ class ThreadScan {
     }
 
     std::shared_ptr<SharedScan> shared_;
-    std::unique_ptr<TableReader> reader_;
+    std::unique_ptr<BatchReader> reader_;
     VectorOutput output_;
     Exported<ArrowArray> batch_;
     std::int64_t copied_ = 0;

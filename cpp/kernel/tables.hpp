@@ -33,9 +33,9 @@ struct TableShape {
 };
 
 // For one thread at a time. It must not outlive its snapshot.
-class TableReader {
+class BatchReader {
   public:
-    virtual ~TableReader() = default;
+    virtual ~BatchReader() = default;
 
     // A struct array of the rows from `first` on: at least one, and at most `count`. No offset is set.
     virtual Exported<ArrowArray> read(std::int64_t first, std::int64_t count) = 0;
@@ -47,17 +47,17 @@ class TableSnapshot {
     virtual ~TableSnapshot() = default;
 
     [[nodiscard]] virtual TableShape shape() const = 0;
-    [[nodiscard]] virtual std::unique_ptr<TableReader> reader(
+    [[nodiscard]] virtual std::unique_ptr<BatchReader> reader(
         const std::vector<std::size_t>& columns) const = 0;
 };
 
 // Any thread may use it, and may be the one to destroy it.
-class Tables {
+class TableCatalog {
   public:
-    // Of the PyCapsule that holds a std::shared_ptr<Tables>.
-    static constexpr const char* capsule_name = "rabbet.Tables";
+    // Of the PyCapsule that holds a std::shared_ptr<TableCatalog>.
+    static constexpr const char* capsule_name = "rabbet.TableCatalog";
 
-    virtual ~Tables() = default;
+    virtual ~TableCatalog() = default;
 
     // A later snapshot may have another shape.
     virtual TableShape shape(const std::string& name) = 0;

@@ -10,7 +10,8 @@ namespace rabbet::python {
 namespace {
 
 Overloads overloads_of(const nb::capsule& capsule) {
-    const auto& tables = *static_cast<std::shared_ptr<Tables>*>(capsule.data(Tables::capsule_name));
+    const auto& tables =
+        *static_cast<std::shared_ptr<TableCatalog>*>(capsule.data(TableCatalog::capsule_name));
     return {std::make_shared<duck::TableSet>(tables)};
 }
 

@@ -26,9 +26,10 @@ nb::tuple outline_engine(const Engine& engine) {
     return describe(plan);
 }
 
-nb::tuple outline_text(const nb::bytes& text) {
+nb::tuple outline_text(const nb::bytes& text, const Functions& registered) {
+    const Functions functions = registered;  // NOLINT(performance-*): only the GIL guards the original
     const std::string_view view(text.c_str(), text.size());
-    return describe(without_gil([&] { return compile(view); }));
+    return describe(without_gil([&] { return compile(view, functions); }));
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ namespace {
 using namespace nb::literals;
 
 // Holds nothing of Python's, so that DuckDB can drop it on any thread.
-class Results final : public Tables {
+class Results final : public TableCatalog {
   public:
     using Owner = std::variant<std::shared_ptr<Engine>, std::shared_ptr<Storage>, std::string>;
 
@@ -125,7 +125,8 @@ void bind_results(nb::module_& module) {
         .def("batches", batches, "stream"_a, "fields"_a.none(), "rationals"_a, "first"_a.none(),
              "count"_a.none())
         .def("tables", [](const Results& self) {
-            return capsule_of<std::shared_ptr<Tables>>(std::make_shared<Results>(self), Tables::capsule_name);
+            return capsule_of<std::shared_ptr<TableCatalog>>(std::make_shared<Results>(self),
+                                                             TableCatalog::capsule_name);
         });
 }
 

@@ -17,7 +17,7 @@ using namespace exec;
 
 // Indexed by Reducer, and by SourceKind.
 constexpr std::array<std::string_view, 4> reducer_names{"MIN", "MAX", "AVG", "SUMC"};
-constexpr std::array<std::string_view, 2> source_names{"TEXTFILE", "BINFILE"};
+constexpr std::array<std::string_view, 4> source_names{"TEXTFILE", "BINFILE", "TABLEFILE", "PUSH"};
 
 std::string rate_text(Fraction rate) {
     const std::string numerator = std::to_string(rate.numerator());
@@ -46,6 +46,7 @@ std::string operation_of(const Stream& stream) {
         case StreamOperator::window:
             return "{0}@(" + std::to_string(transform.step) + ',' + std::to_string(transform.length) + ')';
         case StreamOperator::reduce:
+            if (!transform.function.empty()) return transform.function + "({0})";
             return std::string(reducer_names.at(static_cast<std::size_t>(transform.reducer))) + "({0})";
     }
     return "{0}";
@@ -72,14 +73,27 @@ std::string kernel_of(const Node& node) {
     return is<Apply>(node) ? "elementwise" : "";
 }
 
+// The registered functions that it calls.
+void add_calls(const Plan& plan, const Program& program, std::vector<std::string>& kernels) {
+    for (const Instruction& instruction : program) {
+        if (instruction.operation != Operation::call) continue;
+        const Call& call = plan.calls[instruction.argument];
+        std::string kernel = (call.form == Function::Form::scalar ? "function " : "aggregate ") + call.name;
+        if (call.width > 0) kernel += " of " + std::to_string(call.width);
+        if (std::ranges::find(kernels, kernel) == kernels.end()) kernels.push_back(std::move(kernel));
+    }
+}
+
 // Gives each node to the first stream that needs it.
 class Attribution {
   public:
-    Attribution(const Circuit& circuit, const Demand& demand)
-        : demand_(demand), is_taken_(circuit.graph.nodes().size()) {}
+    Attribution(const Plan& plan, const Circuit& circuit, const Demand& demand)
+        : plan_(plan), demand_(demand), is_taken_(circuit.graph.nodes().size()) {}
 
-    std::vector<std::string> kernels_for(const std::vector<View>& elements) {
+    std::vector<std::string> kernels_for(const Stream& stream, const std::vector<View>& elements) {
         std::vector<std::string> kernels;
+        add_calls(plan_, stream.reduction, kernels);
+        for (const Program& program : stream.list) add_calls(plan_, program, kernels);
         std::map<std::string, std::size_t> counts;
         bool has_deferred = false;
         for (const Node* node : take(elements)) {
@@ -115,6 +129,7 @@ class Attribution {
         return taken;
     }
 
+    const Plan& plan_;
     const Demand& demand_;
     std::vector<bool> is_taken_;
 };
@@ -125,7 +140,7 @@ std::vector<StreamOutline> outline(const Plan& plan) {
     const Circuit circuit = lower(plan);
     const Fraction shortest = std::ranges::min_element(plan.streams, {}, &Stream::interval)->interval;
     const Demand demand = find_demand(plan, circuit, shortest);
-    Attribution attribution(circuit, demand);
+    Attribution attribution(plan, circuit, demand);
     std::vector<StreamOutline> outlines;
     for (const Stream& stream : plan.streams) {
         const Declaration& declaration = stream.declaration;
@@ -140,10 +155,16 @@ std::vector<StreamOutline> outline(const Plan& plan) {
                            .path = declaration.source.path,
                            .repeats = declaration.source.repeat};
         for (const Operand& operand : stream.operands) each.operands.push_back(operand.stream);
-        if (!declaration.declared) each.kernels = attribution.kernels_for(circuit.streams[outlines.size()]);
+        if (!declaration.declared)
+            each.kernels = attribution.kernels_for(stream, circuit.streams[outlines.size()]);
         outlines.push_back(std::move(each));
     }
-    for (const Rule& rule : plan.rules) outlines[rule.stream].kernels.emplace_back("rule");
+    for (const Rule& rule : plan.rules) {
+        std::vector<std::string>& kernels = outlines[rule.stream].kernels;
+        kernels.emplace_back("rule");
+        add_calls(plan, rule.condition, kernels);
+        add_calls(plan, rule.value, kernels);
+    }
     return outlines;
 }
 

@@ -67,7 +67,7 @@ ArrowValues times_from(const std::optional<Timeline>& timeline, std::int64_t fir
 
 }  // namespace
 
-class RecordTable::Reader final : public TableReader {
+class RecordTable::Reader final : public BatchReader {
   public:
     Reader(const RecordTable& table, Columns columns, std::size_t batch_rows)
         : table_(table),
@@ -138,7 +138,7 @@ TableShape RecordTable::shape() const {
     return {arrow_type("+s", "", std::move(types)), snapshot_.retained};
 }
 
-std::unique_ptr<TableReader> RecordTable::reader(const Columns& columns) const {
+std::unique_ptr<BatchReader> RecordTable::reader(const Columns& columns) const {
     // Wide records leave the cache rather than come in handfuls.
     constexpr std::size_t few_rows = 2048;
     constexpr std::size_t many_rows = 8192;

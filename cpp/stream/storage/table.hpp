@@ -17,7 +17,7 @@ class RecordTable final : public TableSnapshot {
     // The rows are those that the stream retained.
     TableShape shape() const override;
     // Its batches stay in the processor's cache.
-    std::unique_ptr<TableReader> reader(const Columns& columns) const override;
+    std::unique_ptr<BatchReader> reader(const Columns& columns) const override;
 
     // By default the fields. Throws KeyError for an unknown name, and std::invalid_argument for none.
     Columns columns(const FieldNames& names) const;

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from rabbet.command.files import Output
 from rabbet.command.messages import Failure, UsageError
 from rabbet.stream import CorruptDescriptor, StorageError, _core, load_descriptor
+from rabbet.stream.catalogs import results_in
 from rabbet.stream.display import fields_text, kept_text
-from rabbet.stream.tables import results_in
 from rabbet.tabular import printable, text_table
 
 if TYPE_CHECKING:

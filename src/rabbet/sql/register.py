@@ -41,7 +41,7 @@ def _tables_of(thing: object) -> object | None:
     """A capsule of the streams that it stands for, if any."""
     if "rabbet.stream._core" not in sys.modules and not isinstance(thing, str | os.PathLike):
         return None
-    from rabbet.stream.tables import results_of
+    from rabbet.stream.catalogs import results_of
 
     results = results_of(thing)
     return None if results is None else results.tables()

@@ -196,7 +196,8 @@ class Engine:
         """
         if rql is None:
             return Explanation.of(*_core.outline_engine(self._engine))
-        return Explanation.of(*_core.outline_text(str.encode(rql, errors="surrogateescape")))
+        text = str.encode(rql, errors="surrogateescape")
+        return Explanation.of(*_core.outline_text(text, self._functions))
 
     def window(
         self,
