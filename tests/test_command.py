@@ -1,9 +1,11 @@
 """The `rabbet` command: in this process, except where pipes, terminals and signals matter."""
 
 import contextlib
+import errno
 import io
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -138,7 +140,7 @@ def test_an_error_in_a_plan_is_pointed_at(rabbet):
     Path("plan.rql").write_text(SOURCE + "SELECT x STREAM out FROM scr\n")
     for command in ("check", "run", "explain"):
         assert rabbet(f"{command} plan.rql", 1).splitlines() == [
-            "plan.rql:2:26: unknown stream 'scr'; did you mean 'src'?",
+            "plan.rql:2:26: there is no stream 'scr'; did you mean 'src'?",
             "  SELECT x STREAM out FROM scr",
             "                           ^",
         ]
@@ -158,8 +160,7 @@ def test_an_error_in_a_plan_is_pointed_at(rabbet):
         ("run plan.rql -o plan.rql --format csv", 1, "it would overwrite the input 'plan.rql'"),
         ("run plan.rql -o symbolic.csv", 1, "it would overwrite the input 'x.txt'"),
         ("run plan.rql -o hard.csv", 1, "it would overwrite the input 'x.txt'"),
-        ("run plan.rql --storage .", 1, "is not empty"),
-        ("run plan.rql -o /dev/full --format csv", 1, "No space left on device"),
+        ("run plan.rql --storage .", 1, "'plan.rql' lies in the storage directory"),
         ("explain plan.rql -o plan.png", 2, "should end in .svg"),
         ("show nowhere", 1, "there is no storage directory 'nowhere'"),
         ("show .", 1, "'.' is no store"),
@@ -183,13 +184,37 @@ def test_a_failure_leaves_the_earlier_output(rabbet):
     assert (Path("out.csv").read_text(), Path("out.csv").stat().st_mode & 0o777) == (CSV, 0o600)
 
 
+def test_a_disposable_source_goes_only_once_its_results_are_written(rabbet, monkeypatch):
+    def fill_the_disk(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    Path("plan.rql").write_text(PLAN.replace("'x.txt'", "'x.txt' DISPOSABLE"))
+    before = files()
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", fill_the_disk)
+        assert rabbet("run plan.rql -o out.csv", 1) == "No space left on device"
+    assert files() == before
+    rabbet("run plan.rql -o out.csv")
+    assert sorted(files()) == ["out.csv", "plan.rql"]
+
+
+def test_a_named_pipe_is_written_to_and_stays_one(rabbet):
+    os.mkfifo("pipe.csv")
+    with open(os.open("pipe.csv", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
+        rabbet("run plan.rql -o pipe.csv")
+        assert (pipe.read(), Path("pipe.csv").is_fifo()) == (CSV, True)
+
+
 def test_show(rabbet):
     Path("plan.rql").write_text(PLAN + " RETENTION 1 3")
     assert rabbet("run plan.rql --storage store").startswith("ran 4 slots, 2 s of signal, in ")
     Path("store/torn.desc").write_text("{")
-    listed = [line.split("  ")[0:2] for line in rabbet("show store").splitlines()]
-    assert [row[0] for row in listed] == ["stream", "out", "src", "torn"]
-    assert "3 of 4" in rabbet("show store")
+    _, out, source, torn = (line.split() for line in rabbet("show store").splitlines())
+    assert (out[:4], source[:2], torn[:2]) == (
+        ["out", "3", "of", "4"],
+        ["src", "source"],
+        ["torn", "unreadable"],
+    )
     lines = CSV.splitlines()
     assert rabbet("show store out").splitlines() == [lines[0], *lines[2:]]
     assert rabbet("show store out --first -2 --count 1").splitlines() == [lines[0], lines[3]]
@@ -243,6 +268,16 @@ def test_arguments(line, status, capsys):
     with pytest.raises(SystemExit, match=str(status)):
         main(line.split())
     assert "rabbet" in capsys.readouterr()[status > 0]
+
+
+def test_the_manuals_example():
+    page = (Path(__file__).parents[1] / "docs" / "command.md").read_text()
+    [example] = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
+    search_path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    printed = subprocess.check_output(
+        ["sh", "-ec", example], env=os.environ | {"PATH": search_path}, text=True, timeout=60
+    )
+    assert printed.splitlines() == re.findall(r"^# (.*)", example, re.MULTILINE)
 
 
 def test_checking_loads_neither_duckdb_nor_numba():

@@ -117,7 +117,9 @@ def test_html_of_engines_descriptors_records_and_stores(store):
     assert shown(engine) == ("Engine (no plan)", [])
     engine.compile("""
         DECLARE s STRING[8], v INTEGER[2], f FLOAT STREAM src, 1/2 TEXTFILE 'x'
-        SELECT s, MAX(v[0] : 1)/2 STREAM out FROM src""")
+        SELECT s, MAX(v[0] : 1)/2 STREAM out FROM src
+        SELECT * STREAM late FROM src>1""")
+    engine.step()
     assert shown(engine.record("src", 0)) == (
         "Record 0",
         [
@@ -134,7 +136,7 @@ def test_html_of_engines_descriptors_records_and_stores(store):
     engine.run()
     title, rows = shown(engine)
     assert title == "Engine: 2 slots, 1 s; the input has ended"
-    assert rows[2] == ["out", "2", "out_0 STRING[8], out_1 RATIONAL", "disk"]
+    assert ["out", "2", "out_0 STRING[8], out_1 RATIONAL", "disk"] in rows
     engine.close()
     with rdb.Storage("out", "out", store) as storage:
         assert shown(storage)[1] == [["", "out_0", "out_1"], ["0", "'<b>$1$'", "1/2"], ["1", "NULL", "NULL"]]

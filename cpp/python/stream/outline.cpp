@@ -51,6 +51,7 @@ void bind_outline(nb::module_& module) {
         .def_ro("operands", &Self::operands)
         .def_prop_ro("path", [](const Self& self) { return path_of(self.path); })
         .def_ro("repeats", &Self::repeats)
+        .def_ro("disposable", &Self::disposable)
         .def_ro("kernels", &Self::kernels);
     module.def("instruction_set", exec::instruction_set_name);
     module.def("outline_engine", outline_engine);

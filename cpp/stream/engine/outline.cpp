@@ -153,7 +153,8 @@ std::vector<StreamOutline> outline(const Plan& plan) {
                            .tail = stream.tail,
                            .operation = operation_of(stream),
                            .path = declaration.source.path,
-                           .repeats = declaration.source.repeat};
+                           .repeats = declaration.source.repeat,
+                           .disposable = declaration.source.disposable};
         for (const Operand& operand : stream.operands) each.operands.push_back(operand.stream);
         if (!declaration.declared)
             each.kernels = attribution.kernels_for(stream, circuit.streams[outlines.size()]);

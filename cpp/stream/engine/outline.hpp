@@ -23,6 +23,7 @@ struct StreamOutline {
     std::vector<std::size_t> operands;  // places in the outline
     std::string path;                   // of a source
     bool repeats = false;
+    bool disposable = false;
     std::vector<std::string> kernels;  // the work that it adds to that of the streams before it
 };
 

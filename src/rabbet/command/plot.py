@@ -89,7 +89,7 @@ def _extremes(
     values = [f"min({index})", f"min({time})"]
     values += [f"{extreme}({value})" for value in fields.values() for extreme in ("min", "max")]
     named = ", ".join(f"{value} AS v{number}" for number, value in enumerate(values))
-    rows = records.query("records", f"SELECT {named} FROM records GROUP BY ({index} - {first}) // {step}")
+    rows = records.aggregate(named, f"({index} - {first}) // {step}")
     table = np.array(rows.fetchall(), np.float64)
     return list(table[table[:, 0].argsort()].T)
 

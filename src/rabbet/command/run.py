@@ -49,14 +49,30 @@ def run(options: argparse.Namespace) -> None:
             summary = _run(engine, plan, options)
             for stream, output in zip(streams, _outputs(names, plan, options, store), strict=True):
                 _write(engine, stream, copies.get(stream.name), output, options)
+        except BaseException:
+            _spare_sources(plan)
+            raise
         finally:
             for copy in copies.values():
                 for suffix in ("", ".shadow", ".meta", ".desc"):
                     Path(engine.storage_dir, copy + suffix).unlink(missing_ok=True)
     if not outputs and not options.quiet:
         print(f"{summary}; the results are in {printable(store)}")
-    elif sys.stderr.isatty() and not options.quiet:
+    elif _is_watched(options):
         report(summary)
+
+
+def _is_watched(options: argparse.Namespace) -> bool:
+    return sys.stderr.isatty() and not options.quiet
+
+
+def _spare_sources(plan: PlanFile) -> None:
+    """Closing a plan deletes a DISPOSABLE source unless that has changed, and here its results are lost."""
+    for stream in plan.explanation.streams:
+        if stream.disposable:
+            with contextlib.suppress(OSError):
+                status = os.stat(stream.path)
+                os.utime(stream.path, ns=(status.st_atime_ns, status.st_mtime_ns + 10**9))
 
 
 def _check_can_end(plan: PlanFile, options: argparse.Namespace) -> None:
@@ -74,7 +90,11 @@ def _store_of(plan: PlanFile, options: argparse.Namespace) -> str:
     named = plan.explanation.directory
     if named and options.storage and os.path.realpath(named) != os.path.realpath(options.storage):
         raise UsageError(f"the plan has its own STORAGE '{named}', so leave out --storage")
-    return named or options.storage or ""
+    store: str = named or options.storage or ""
+    for path in [options.plan, *options.functions] if store else []:
+        if os.path.isfile(path) and Path(path).resolve().is_relative_to(Path(store).resolve()):
+            raise Failure(f"'{path}' lies in the storage directory, where results could replace it")
+    return store
 
 
 def _chosen_streams(plan: PlanFile, options: argparse.Namespace, store: str) -> list[PlannedStream]:
@@ -109,7 +129,7 @@ def _outputs(names: list[str], plan: PlanFile, options: argparse.Namespace, stor
 def _run(engine: Engine, plan: PlanFile, options: argparse.Namespace) -> str:
     started = time.monotonic()
     with contextlib.redirect_stdout(sys.stderr):  # what a function prints
-        if sys.stderr.isatty() and not options.quiet:
+        if _is_watched(options):
             run_with_bar(
                 engine, options.slots, None if options.wrap else duration_of(plan.explanation.streams)
             )
@@ -124,6 +144,8 @@ def _write(
 ) -> None:
     from rabbet.command.export import export, records_of
 
+    if output.name != "-" and _is_watched(options):
+        report(f"writing {output.name}")
     names = []
     for field in data_fields(stream.descriptor):
         names += [f"{field.name}_{i}" for i in range(field.array_count)] if is_array(field) else [field.name]

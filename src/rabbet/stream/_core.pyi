@@ -189,6 +189,7 @@ class StreamOutline:
     operands: list[int]
     path: str
     repeats: bool
+    disposable: bool
     kernels: list[str]
 
 def instruction_set() -> str: ...

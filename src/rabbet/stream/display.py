@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from rabbet.stream._core import Descriptor, Field, FieldType, Record
-from rabbet.stream.errors import ConfigError
 from rabbet.tabular import MAX_ROWS, counted, html_table
 
 if TYPE_CHECKING:
@@ -94,11 +93,10 @@ def storage_html(storage: "Storage") -> str:
 
 
 def engine_html(engine: "Engine") -> str:
-    try:
-        streams = engine.streams()
-        rows = [_stream_row(engine, stream) for stream in streams[:MAX_ROWS]]
-    except (ConfigError, KeyError):  # also where another thread has just replaced the plan
+    if not engine.has_plan:
         return html_table("Engine (no plan)", (), [])
+    streams = engine.streams()
+    rows = [_stream_row(engine, stream) for stream in streams[:MAX_ROWS]]
     title = f"Engine: {counted(engine.slots_done, 'slot')}, {float(engine.time):g} s"
     if engine.failed or engine.end_of_input:
         title += "; failed" if engine.failed else "; the input has ended"

@@ -27,6 +27,7 @@ class PlannedStream:
     made_from: str  # its FROM or its source, as RQL spells that; shortened if it is long
     path: str  # of a source
     repeats: bool
+    disposable: bool
     kernels: tuple[str, ...]
 
     @property
@@ -88,6 +89,7 @@ def _planned(outline: _core.StreamOutline, operands: list[PlannedStream]) -> Pla
         made_from=printable(_made_from(outline, operands), _MAX_FROM_TEXT),
         path=outline.path,
         repeats=outline.repeats,
+        disposable=outline.disposable,
         kernels=tuple(outline.kernels),
     )
 
