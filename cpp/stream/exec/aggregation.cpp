@@ -57,10 +57,7 @@ bool ListAggregation::evaluate(std::int64_t first, std::size_t count, Workspace&
         addresses_.push_back(&lists_[i]);
     }
     // A collector's entry is a scalar kernel's over lists.
-    Output& output = result_.begin(series, first, count);
-    return kernel().enter(context_, static_cast<const void*>(addresses_.data()), &output, output.rows()) ==
-               ok &&
-           passes(result_.store(series, first));
+    return run_on(addresses_.data(), result_.begin(series, first, count), first);
 }
 
 void ListAggregation::find_windows(std::size_t count) {

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "kernel/scalar.hpp"
 #include "stream/exec/apply.hpp"
 #include "stream/rql/spelling.hpp"
 
@@ -27,6 +26,13 @@ CallNode::CallNode(Site site, std::vector<Input> inputs, std::vector<FieldType> 
 bool CallNode::passes(std::optional<KernelError> error) {
     if (error) context_.error = *std::move(error);
     return !error;
+}
+
+// Not ScalarKernel::run, which the compiler would bind to this binary's copy of Kernel::enter.
+bool CallNode::run_on(const rabbet::Column* const* columns, Output& output, std::int64_t first) {
+    return kernel().enter(context_, static_cast<const void*>(columns), &output, output.rows()) ==
+               rabbet::Status::ok &&
+           passes(result_.store(series, first));
 }
 
 void CallNode::compute(std::int64_t from, std::int64_t to, Workspace& workspace) {
@@ -81,9 +87,7 @@ bool ScalarCall::evaluate(std::int64_t first, std::size_t count, Workspace& work
     Output& output = result_.begin(series, first, count);
     if (const ValidityWord* active = arguments_.active())
         std::copy_n(active, word_count(output.rows()), output.validity);
-    return static_cast<const ScalarKernel&>(kernel()).run(context_, arguments_.columns(), output) ==
-               rabbet::Status::ok &&
-           passes(result_.store(series, first));
+    return run_on(arguments_.columns(), output, first);
 }
 
 }  // namespace rabbet::stream::exec

@@ -28,6 +28,8 @@ class CallNode : public Node {
     const Kernel& kernel() const { return *site_.call.kernel; }
     // False if there is an error, which then is the context's.
     bool passes(std::optional<KernelError> error);
+    // Enters the kernel as a scalar one, and stores the records from `first` on.
+    bool run_on(const rabbet::Column* const* columns, Output& output, std::int64_t first);
 
     const Site site_;
     Context context_;

@@ -1,10 +1,10 @@
 """What the objects that the decorators make have in common."""
 
 import functools
-import sys
 from typing import Any
 
 from rabbet import _core
+from rabbet.functions import pickling
 from rabbet.functions.declaration import Declaration
 from rabbet.functions.definition import Definition
 from rabbet.functions.snapshot import Declared
@@ -65,12 +65,7 @@ class Compiled(_core.Callable, Declared):
         return bound.args
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        """By name where it has one, as functions are. Numba pickles the closure of a `cache=True` caller."""
-        name = self.declaration.original.__qualname__
-        found: object = sys.modules.get(self.__module__)
-        for part in name.split("."):
-            found = getattr(found, part, None)
-        return name if found is self else (type(self), (self.declaration,))
+        return pickling.reduce(self)
 
     def __repr__(self) -> str:
         names = self.declaration.parameter_names
