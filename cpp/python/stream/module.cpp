@@ -40,5 +40,7 @@ NB_MODULE(_core, module) {
     bind_errors(module);
     bind_functions(module);
     bind_records(module);
+    bind_outline(module);
+    bind_results(module);
     bind_engine(module);
 }

@@ -7,6 +7,7 @@ from rabbet import _core
 from rabbet.functions import pickling
 from rabbet.functions.declaration import Declaration
 from rabbet.functions.definition import Definition
+from rabbet.functions.display import function_html
 from rabbet.functions.snapshot import Declared
 
 
@@ -66,6 +67,9 @@ class Compiled(_core.Callable, Declared):
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         return pickling.reduce(self)
+
+    def _repr_html_(self) -> str:
+        return function_html(self._noun, self.declaration)
 
     def __repr__(self) -> str:
         names = self.declaration.parameter_names
