@@ -12,6 +12,8 @@
 namespace rabbet::duck {
 
 // Opaque handles, named as in duckdb.h less the prefix.
+struct Config;
+struct Database;
 struct Connection;
 struct LogicalType;
 struct Value;
@@ -40,6 +42,12 @@ struct Result {
 // For the safe API. A date or a timestamp is a struct of one integer, which passes as that integer does.
 #define RABBET_DUCKDB_QUERY_FUNCTIONS(X) \
     X(free, void(void*)) \
+    X(create_config, Outcome(Config**)) \
+    X(set_config, Outcome(Config*, const char*, const char*)) \
+    X(destroy_config, void(Config**)) \
+    X(open_ext, Outcome(const char*, Database**, Config*, char**)) \
+    X(connect, Outcome(Database*, Connection**)) \
+    X(disconnect, void(Connection**)) \
     X(interrupt, void(Connection*)) \
     X(query, Outcome(Connection*, const char*, Result*)) \
     X(prepare, Outcome(Connection*, const char*, PreparedStatement**)) \

@@ -19,6 +19,7 @@
 #include "python/queries.hpp"
 #include "python/query_host.hpp"
 #include "python/rows.hpp"
+#include "python/scans.hpp"
 
 namespace rabbet::python {
 
@@ -281,4 +282,5 @@ NB_MODULE(_core, module) {
     bind_c_functions(module);
     bind_duckdb(module);
     bind_queries(module);
+    bind_scans(module);
 }

@@ -210,3 +210,12 @@ class IndexHandle(Handle):
     def __contains__(self, key: object, /) -> bool: ...
     def __getitem__(self, key: object, /) -> Any: ...
     def _get(self, key: object, default: object, /) -> Any: ...
+
+class ScanError(Exception):
+    """DuckDB cannot read the file."""
+
+def scan_file(sql: str, file: int, /) -> object:
+    """A capsule of an Arrow stream. In `sql`, $1 is a path to the open file. Needs `load_duckdb`."""
+
+def query_file(sql: str, file: int, /) -> list[list[str | None]]:
+    """The same, but all rows at once. Each column must be VARCHAR."""

@@ -38,6 +38,11 @@ auto without_gil(Call call) {
     return call();
 }
 
+// Throws what a signal's handler raises, such as KeyboardInterrupt. Needs the GIL.
+inline void check_signals() {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
 // Bytes that are not UTF-8, as in a string that its field cut short, become U+FFFD.
 nb::str text_of(std::string_view bytes);
 nb::object path_of(const std::string& bytes);

@@ -9,7 +9,7 @@
 
 #include <array>
 
-#include "python/stream/bindings.hpp"
+#include "python/stream/input.hpp"
 #include "stream/engine/storage.hpp"
 
 namespace rabbet::stream::python {
@@ -47,18 +47,20 @@ void compile(Engine& engine, const nb::bytes& text, bool until_eof, BadTokens ba
              nb::callable notify) {
     const std::string_view view(text.c_str(), text.size());
     WithoutGil released;
-    engine.compile(view, {until_eof, bad_tokens}, [&](Notice notice, const std::string& message) {
+    CompileOptions options{.until_eof = until_eof, .bad_tokens = bad_tokens, .read_table = {}};
+    options.read_table = [&](const std::string& path, const Descriptor& descriptor) {
+        TableScan scan;
+        released.with_gil([&] { scan = read_table(path, descriptor); });
+        return scan;
+    };
+    engine.compile(view, options, [&](Notice notice, const std::string& message) {
         released.with_gil([&] { notify(notice, text_of(message)); });
     });
 }
 
 std::int64_t run(Engine& engine, std::int64_t slots) {
     WithoutGil released;
-    return engine.run(slots, [&] {
-        released.with_gil([] {
-            if (PyErr_CheckSignals() != 0) throw nb::python_error();
-        });
-    });
+    return engine.run(slots, [&] { released.with_gil(check_signals); });
 }
 
 Array dense(Engine& engine, const std::string& stream, const FieldNames& fields, DenseType type,
@@ -128,7 +130,9 @@ void bind_engine(nb::module_& module) {
     bind_options(module);
     bind_status(module);
     bind_storage(module);
-    nb::class_<Engine>(module, "Engine")
+    nb::class_<Engine> engine(module, "Engine");
+    bind_input(module, engine);
+    engine
         .def("__init__", [](Engine* self, const nb::bytes& directory,
                             const ServiceLocks& locks) { new (self) Engine(string_of(directory), locks); })
         .def("compile", compile)

@@ -2,6 +2,7 @@
 #include "stream/record/errors.hpp"
 
 #include "python/stream/bindings.hpp"
+#include "stream/source/inbox.hpp"
 
 namespace rabbet::stream::python {
 namespace {
@@ -25,6 +26,7 @@ const char* class_name(const std::exception& error) {
     if (dynamic_cast<const CompileError*>(&error)) return "CompileError";
     if (dynamic_cast<const CorruptDescriptor*>(&error)) return "CorruptDescriptor";
     if (dynamic_cast<const ConfigError*>(&error)) return "ConfigError";
+    if (dynamic_cast<const PushError*>(&error)) return "PushError";
     if (dynamic_cast<const DataError*>(&error)) return "DataError";
     if (dynamic_cast<const NoSuchStream*>(&error)) return "NoSuchStream";
     if (dynamic_cast<const StorageError*>(&error)) return "StorageError";

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "stream/engine/paths.hpp"
+#include "stream/source/inbox.hpp"
 #include "stream/storage/disk_reader.hpp"
 #include "stream/storage/ring.hpp"
 
@@ -72,14 +73,15 @@ std::exception_ptr current_error() {
 
 }  // namespace
 
-Deployment::Deployment(const Plan& plan, std::string directory, Location where, CompileOptions options)
+Deployment::Deployment(const Plan& plan, std::string directory, Location where, const CompileOptions& options,
+                       Tables tables)
     : directory_(std::move(directory)), lock_(directory_), executor_(plan) {
     check_is_ours(directory_, where);
     std::vector<const Declaration*> declarations;
     declarations.reserve(plan.streams.size());
     for (const Stream& stream : plan.streams) declarations.push_back(&stream.declaration);
     const std::vector<StreamFiles> files = place_files(directory_, declarations);
-    for (const Stream& stream : plan.streams) open_channel(stream, options);
+    for (const Stream& stream : plan.streams) open_channel(stream, options, tables);
 
     write_marker(directory_);
     remove_records(files);
@@ -97,6 +99,7 @@ Deployment::Deployment(const Plan& plan, std::string directory, Location where, 
 
 Deployment::~Deployment() {
     if (!owner_.is_this_process()) return;
+    for (const auto& [name, inbox] : inboxes_) inbox->close();
     for (DiskWriter* writer : writers_) writer->finish();
     // After a failure the input is all that the user has.
     if (failed()) return;
@@ -105,7 +108,7 @@ Deployment::~Deployment() {
     }
 }
 
-void Deployment::open_channel(const Stream& stream, CompileOptions options) {
+void Deployment::open_channel(const Stream& stream, const CompileOptions& options, Tables& tables) {
     const Declaration& declaration = stream.declaration;
     indices_.emplace(declaration.name, channels_.size());
     Channel& channel = channels_.emplace_back();
@@ -115,6 +118,18 @@ void Deployment::open_channel(const Stream& stream, CompileOptions options) {
     if (!declaration.declared) return;
 
     const SourceOptions& source = declaration.source;
+    if (source.kind == SourceKind::push) {
+        const bool pads = source.oneshot && !options.until_eof;
+        channel.source = inboxes_[channel.name] =
+            std::make_shared<Inbox>(channel.name, channel.descriptor, pads);
+        return;
+    }
+    if (source.kind == SourceKind::table_file) {
+        Table& table = tables.at(channel.name);
+        channel.descriptor = std::move(table.descriptor);
+        channel.source = std::move(table.source);
+        return;
+    }
     File file = open_input(directory_, declaration);
     const std::size_t record_bytes = channel.descriptor->size_bytes();
     if (source.kind == SourceKind::binary_file && file.size() % record_bytes != 0) {
@@ -124,9 +139,7 @@ void Deployment::open_channel(const Stream& stream, CompileOptions options) {
     }
     if (file.size() == 0)
         remarks_.push_back("stream '" + declaration.name + "': '" + source.path + "' is empty");
-    const bool wraps = source.repeat || (!source.oneshot && !options.until_eof);
-    channel.source = open_source(*channel.descriptor, std::move(file),
-                                 {source.kind, wraps, options.bad_tokens, source.repeat});
+    channel.source = open_source(*channel.descriptor, std::move(file), reading_of(source, options));
 }
 
 void Deployment::connect(const Plan& plan, const std::vector<StreamFiles>& files, bool until_eof) {
@@ -160,7 +173,11 @@ void Deployment::connect(const Plan& plan, const std::vector<StreamFiles>& files
 std::int64_t Deployment::advance(std::int64_t max_slots) {
     if (failure_) std::rethrow_exception(failure_);
     try {
-        return max_slots > 0 ? executor_.advance(std::min(max_slots, batch_slots_)) : 0;
+        const std::int64_t slots = max_slots > 0 ? executor_.advance(std::min(max_slots, batch_slots_)) : 0;
+        if (slots == 0 && executor_.end_of_input()) {
+            for (const auto& [name, inbox] : inboxes_) inbox->abandon();
+        }
+        return slots;
     } catch (const std::exception&) {
         fail();
     }
@@ -177,6 +194,7 @@ void Deployment::flush() {
 // Keeps the current exception, and saves what can be saved of the results so far.
 void Deployment::fail() {
     failure_ = current_error();
+    for (const auto& [name, inbox] : inboxes_) inbox->refuse_with(failure_);
     for (DiskWriter* writer : writers_) writer->finish();
     std::rethrow_exception(failure_);
 }

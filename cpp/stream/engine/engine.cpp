@@ -27,7 +27,7 @@ Engine::Engine(const std::string& storage_dir, ServiceLocks locks)
 
 Engine::~Engine() = default;
 
-void Engine::compile(std::string_view text, CompileOptions options,
+void Engine::compile(std::string_view text, const CompileOptions& options,
                      const std::function<void(Notice, const std::string&)>& notify) {
     const auto notify_all = [&](Notice kind, const std::vector<std::string>& messages) {
         for (const std::string& message : messages) {
@@ -46,11 +46,14 @@ void Engine::compile(std::string_view text, CompileOptions options,
     const std::string directory = resolved(named);
     if (!private_directory_ || directory != private_directory_->path()) check_no_service(locks_);
 
+    Tables tables = open_tables(plan, directory, options);
     std::vector<std::string> remarks;
     {
         const Turn turn(turnstile_);
+        publish({});
         deployment_.reset();  // another thread may have compiled meanwhile
-        deployment_ = std::make_unique<Deployment>(plan, directory, where, options);
+        deployment_ = std::make_unique<Deployment>(plan, directory, where, options, std::move(tables));
+        publish(deployment_->inboxes());
         ++plans_;
         remarks = deployment_->remarks();
     }
@@ -59,6 +62,7 @@ void Engine::compile(std::string_view text, CompileOptions options,
 
 void Engine::close() {
     const Turn turn(turnstile_);
+    publish({});
     deployment_.reset();
 }
 
@@ -91,6 +95,24 @@ std::int64_t Engine::run(std::int64_t slots, const std::function<void()>& pause)
         }
         if (pause) pause();
     }
+}
+
+std::shared_ptr<Inbox> Engine::inbox(const std::string& stream) const {
+    const Turn turn(turnstile_);
+    const Channel& channel = deployment().channel(stream);
+    if (auto found = find_inbox(stream)) return found;
+    throw ConfigError("stream '" + channel.name + "' is not declared with PUSH");
+}
+
+std::shared_ptr<Inbox> Engine::find_inbox(const std::string& stream) const {
+    const std::scoped_lock lock(inboxes_mutex_);
+    const auto found = inboxes_.find(stream);
+    return found == inboxes_.end() ? nullptr : found->second;
+}
+
+void Engine::publish(Inboxes inboxes) {
+    const std::scoped_lock lock(inboxes_mutex_);
+    inboxes_.swap(inboxes);
 }
 
 Status Engine::status() const {

@@ -3,12 +3,13 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "stream/engine/options.hpp"
+#include "stream/engine/inputs.hpp"
 #include "stream/engine/service.hpp"
 #include "stream/engine/turnstile.hpp"
 #include "stream/record/rational.hpp"
@@ -47,15 +48,20 @@ class Engine {
     ~Engine();
 
     // First closes the current plan.
-    void compile(std::string_view text, CompileOptions options = {},
+    void compile(std::string_view text, const CompileOptions& options = {},
                  const std::function<void(Notice, const std::string&)>& notify = {});
     void close();
 
-    // The index of the slot that ran, or nothing at the end of the input.
+    // The index of the slot that ran, or nothing if the input allows no more.
     std::optional<std::int64_t> step();
     // The number of slots that ran. `pause` is called about every 25 ms, and other threads get a turn as
     // often.
     std::int64_t run(std::int64_t slots = INT64_MAX, const std::function<void()>& pause = {});
+
+    // Where the records of a PUSH source go; ConfigError for any other stream.
+    std::shared_ptr<Inbox> inbox(const std::string& stream) const;
+    // The same, but never waits for a run, and gives null in place of an error.
+    std::shared_ptr<Inbox> find_inbox(const std::string& stream) const;
 
     Status status() const;
     std::string storage_dir() const;
@@ -73,6 +79,7 @@ class Engine {
 
   private:
     Deployment& deployment(std::optional<std::uint64_t> plan = {}) const;
+    void publish(Inboxes inboxes);
 
     std::unique_ptr<PrivateDirectory> private_directory_;
     std::string default_directory_;
@@ -80,6 +87,8 @@ class Engine {
     mutable Turnstile turnstile_;
     std::unique_ptr<Deployment> deployment_;
     std::uint64_t plans_ = 0;
+    mutable std::mutex inboxes_mutex_;
+    Inboxes inboxes_;  // the deployment's, for threads that push while another has the turn
 };
 
 }  // namespace rabbet::stream

@@ -29,7 +29,9 @@ class Executor::Run {
           demand_(find_demand(plan, circuit_, schedule_.shortest_interval())),
           feedback_(circuit_.assignments, demand_.looped, schedule_) {
         for (const Stream& stream : plan.streams) {
-            outlets_.push_back({timing_of(stream), stream.declaration.declared, stream.depth, stream.held});
+            const bool is_file =
+                stream.declaration.declared && stream.declaration.source.kind != SourceKind::push;
+            outlets_.push_back({timing_of(stream), is_file, stream.depth, stream.held});
         }
     }
 
@@ -44,7 +46,9 @@ class Executor::Run {
     std::int64_t advance(std::int64_t max_slots) {
         if (end_of_input || max_slots < 1) return 0;
         const Instant from = reached_;
-        const Schedule::Stretch block = next_block(max_slots);
+        const std::optional<Instant> latest = latest_slot();
+        if (latest && *latest <= from) return 0;
+        const Schedule::Stretch block = next_block(max_slots, latest);
         Stop stop = read_sources(block.end);
         std::int64_t slots = stop.time == block.end ? block.slots : schedule_.count(from, stop.time);
         if (slots > 0) {
@@ -70,9 +74,13 @@ class Executor::Run {
     std::int64_t record_count(std::size_t stream) const {
         const Outlet& outlet = outlets_[stream];
         const std::int64_t count = end_at(outlet.timing, reached_) - outlet.timing.origin;
-        // A source is one record ahead, once it has started and unless that one failed.
-        return outlet.is_source ? std::min(count + 1, circuit_.streams[stream].front().node->series.end())
-                                : count;
+        // A file is one record ahead, once it has started and unless that one failed.
+        return outlet.is_file ? std::min(count + 1, circuit_.streams[stream].front().node->series.end())
+                              : count;
+    }
+
+    bool has_used_up_source() const {
+        return std::ranges::any_of(feeds_, [this](const Feed& feed) { return feed.is_used_up(time); });
     }
 
     std::int64_t retained_from(std::size_t stream) const {
@@ -103,7 +111,7 @@ class Executor::Run {
   private:
     struct Outlet {
         Timing timing;
-        bool is_source;
+        bool is_file;
         std::int64_t depth;
         std::int64_t held;
     };
@@ -115,8 +123,18 @@ class Executor::Run {
         const Feed* failed = nullptr;
     };
 
-    Schedule::Stretch next_block(std::int64_t max_slots) {
-        const Schedule::Stretch block = schedule_.stretch(reached_, demand_.block_ticks, max_slots);
+    // The last that the live sources allow.
+    std::optional<Instant> latest_slot() const {
+        std::optional<Instant> latest;
+        for (const Feed& feed : feeds_) {
+            const std::optional<Instant> slot = feed.latest_slot();
+            if (slot && (!latest || *slot < *latest)) latest = slot;
+        }
+        return latest;
+    }
+
+    Schedule::Stretch next_block(std::int64_t max_slots, std::optional<Instant> latest) {
+        const Schedule::Stretch block = schedule_.stretch(reached_, demand_.block_ticks, max_slots, latest);
         // Going past an unfinished block would drop records that the rest of it reads.
         if (reached_ < unfinished_end_ && unfinished_end_ < block.end)
             return {unfinished_end_, schedule_.count(reached_, unfinished_end_)};
@@ -191,7 +209,7 @@ void Executor::connect(std::span<const Port> ports, bool until_eof) { run_->conn
 std::int64_t Executor::advance(std::int64_t max_slots) { return run_->advance(max_slots); }
 std::int64_t Executor::slots_done() const { return run_->slots_done; }
 Fraction Executor::time() const { return run_->time.unit * run_->time.ticks; }
-bool Executor::end_of_input() const { return run_->end_of_input; }
+bool Executor::end_of_input() const { return run_->end_of_input || run_->has_used_up_source(); }
 std::int64_t Executor::record_count(std::size_t stream) const { return run_->record_count(stream); }
 std::int64_t Executor::retained_from(std::size_t stream) const { return run_->retained_from(stream); }
 void Executor::read(std::size_t stream, std::int64_t first, Block block) { run_->read(stream, first, block); }

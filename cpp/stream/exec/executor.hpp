@@ -28,8 +28,8 @@ class Executor {
     void connect(std::span<const Port> ports, bool until_eof);
 
     // Runs up to `max_slots` slots, but no more than a few milliseconds take, and returns their number: 0
-    // only at the end of input. If a source fails, the slot that reads from it stores its records and throws
-    // without being counted. After any exception it must not be called again.
+    // only at the end of input, or of what has arrived. If a source fails, the slot that reads from it stores
+    // its records and throws without being counted. After any exception it must not be called again.
     std::int64_t advance(std::int64_t max_slots);
 
     std::int64_t slots_done() const;

@@ -6,11 +6,15 @@
 namespace rabbet::stream::exec {
 
 Feed::Feed(Source& source, std::vector<View> inlets, std::int64_t held)
-    : source_(&source), inlets_(std::move(inlets)), held_(held), columns_(inlets_.size()) {}
+    : source_(&source),
+      inlets_(std::move(inlets)),
+      held_(held),
+      is_live_(source.arrivals()),
+      columns_(inlets_.size()) {}
 
 void Feed::read_to(Instant time) {
     const Series& series = first_inlet().series;
-    const std::int64_t to = time.ticks_of(first_inlet().timing.interval) + 1;
+    const std::int64_t to = time.ticks_of(first_inlet().timing.interval) + (is_live_ ? 0 : 1);
     if (failure_ || to <= series.end()) return;
     if (held_ == 0 && source_->period() == 1 && repeat_to(to)) return;
     for (const View inlet : inlets_) inlet.node->series.make_room(to, inlet.node->history);
@@ -64,6 +68,17 @@ std::optional<Instant> Feed::exhaustion_time() const {
     const std::optional<std::int64_t> record = source_->exhausted_at();
     if (!record || first_inlet().series.end() <= held_) return {};
     return Instant{held_ + *record, first_inlet().timing.interval};
+}
+
+std::optional<Instant> Feed::latest_slot() const {
+    const std::optional<Arrivals> arrivals = source_->arrivals();
+    if (!arrivals) return {};
+    return Instant{arrivals->count, first_inlet().timing.interval};
+}
+
+bool Feed::is_used_up(Instant time) const {
+    const std::optional<Arrivals> arrivals = source_->arrivals();
+    return arrivals && arrivals->is_final && Instant{arrivals->count, first_inlet().timing.interval} <= time;
 }
 
 }  // namespace rabbet::stream::exec

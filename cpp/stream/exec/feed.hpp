@@ -11,7 +11,8 @@
 
 namespace rabbet::stream::exec {
 
-// Record n of a source is read at the end of the slot at n intervals.
+// Record n of a file is read at the end of the slot at n intervals, which is one ahead of its use. A live
+// source is not read ahead.
 class Feed {
   public:
     Feed(Source& source, std::vector<View> inlets, std::int64_t held);
@@ -25,6 +26,12 @@ class Feed {
     // When the first record is read that the input could not fill.
     std::optional<Instant> exhaustion_time() const;
 
+    // Of a live source: the last slot that can run with what has arrived. A file of those records would end
+    // the run there, so going further would make the results depend on when end() is called.
+    std::optional<Instant> latest_slot() const;
+    // Whether it is live, and nothing more will arrive for the time after this.
+    bool is_used_up(Instant time) const;
+
   private:
     const Node& first_inlet() const { return *inlets_.front().node; }
     bool repeat_to(std::int64_t to);
@@ -33,6 +40,7 @@ class Feed {
     Source* source_;
     std::vector<View> inlets_;
     std::int64_t held_;
+    bool is_live_;
     std::vector<Column> columns_;
     std::exception_ptr failure_;
 };

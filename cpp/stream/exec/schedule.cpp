@@ -52,10 +52,12 @@ std::int64_t Schedule::count(Instant from, Instant to) {
     return slots;
 }
 
-Schedule::Stretch Schedule::stretch(Instant from, std::int64_t max_ticks, std::int64_t max_slots) {
+Schedule::Stretch Schedule::stretch(Instant from, std::int64_t max_ticks, std::int64_t max_slots,
+                                    std::optional<Instant> latest) {
     // No clock ticks more than once between two ticks of the fastest.
     const std::int64_t most_per_tick = std::ssize(clocks_);
-    const Instant limit = after(from, max_ticks);
+    Instant limit = after(from, max_ticks);
+    if (latest) limit = std::min(limit, *latest);
     Stretch result{from};
     while (result.slots < max_slots && result.end < limit) {
         const std::int64_t sure_ticks = std::min((max_slots - result.slots) / most_per_tick, max_ticks);

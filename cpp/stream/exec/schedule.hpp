@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -52,8 +53,9 @@ class Schedule {
     Instant next_slot(Instant time) const;
     // The slots after `from`, up to and including `to`.
     std::int64_t count(Instant from, Instant to);
-    // As far from `from` as both limits allow. They are at least 1.
-    Stretch stretch(Instant from, std::int64_t max_ticks, std::int64_t max_slots);
+    // As far from `from` as all limits allow. The numbers are at least 1, and `latest` is a slot.
+    Stretch stretch(Instant from, std::int64_t max_ticks, std::int64_t max_slots,
+                    std::optional<Instant> latest = {});
 
   private:
     struct Clock {

@@ -10,11 +10,11 @@
 
 namespace rabbet::stream {
 
-enum class SourceKind : std::uint8_t { text_file, binary_file };
+enum class SourceKind : std::uint8_t { text_file, binary_file, table_file, push };
 
 struct SourceOptions {
     SourceKind kind = SourceKind::binary_file;
-    std::string path;
+    std::string path;  // empty for PUSH
     bool oneshot = false;
     bool repeat = false;
     bool disposable = false;

@@ -9,7 +9,13 @@
 
 namespace rabbet::stream {
 
-// Delivers the records of a declared stream in order. A caller may read as far ahead as it likes.
+// What has come so far to a source that is filled while the plan runs.
+struct Arrivals {
+    std::int64_t count = 0;
+    bool is_final = false;
+};
+
+// Delivers the records of a declared stream in order. A caller may read as far ahead as arrivals() allows.
 class Source {
   public:
     virtual ~Source() = default;
@@ -25,6 +31,9 @@ class Source {
 
     // If above 0, record n + period() equals record n, for every n. A file of coefficients has the period 1.
     virtual std::size_t period() const { return 0; }
+
+    // A source has these either always or never. Without them, any number of records can be read.
+    virtual std::optional<Arrivals> arrivals() const { return std::nullopt; }
 };
 
 // Takes the records of a stream in order.

@@ -100,6 +100,14 @@ void parse_source_options(Reader& reader, SourceOptions& source, bool is_device)
         throw RQLSyntaxError(where, "a source cannot be both REPEAT and ONESHOT");
 }
 
+void parse_push_options(Reader& reader, SourceOptions& source) {
+    const Location where = reader.location();
+    source.kind = SourceKind::push;
+    parse_source_options(reader, source, /*is_device=*/false);
+    if (source.disposable || source.repeat || source.hold)
+        throw RQLSyntaxError(where, "DISPOSABLE, REPEAT and HOLD apply only to a file, not to PUSH");
+}
+
 StorageKind parse_storage_kind(Reader& reader) {
     for (const auto& [name, kind] : storage_kinds) {
         if (reader.accept(name)) return kind;
@@ -164,12 +172,23 @@ class Parser {
     }
 
     void source(Reader& reader, Declaration& declaration) {
+        if (reader.accept_unreserved("PUSH")) {
+            parse_push_options(reader, declaration.source);
+        } else if (reader.accept_unreserved("TABLEFILE")) {
+            declaration.source = {SourceKind::table_file, parse_text(reader, "a path").text};
+            parse_source_options(reader, declaration.source, /*is_device=*/false);
+        } else {
+            plain_file(reader, declaration);
+        }
+    }
+
+    void plain_file(Reader& reader, Declaration& declaration) {
         const Location where = reader.location();
         bool is_text = reader.at("TEXTFILE");
         bool is_device = reader.at("DEVICE");
         const bool is_guessed = reader.at("FILE");
         if (!is_text && !is_device && !is_guessed && !reader.at("BINFILE")) {
-            reader.fail_expecting("TEXTFILE or BINFILE");
+            reader.fail_expecting("TEXTFILE, BINFILE, TABLEFILE or PUSH");
         }
         reader.take();
         SourceOptions& options = declaration.source;

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "stream/source/filler.hpp"
+
 namespace rabbet::stream {
 
 std::size_t FileSource::read(Block block) {
@@ -28,10 +30,9 @@ std::size_t FileSource::read(Block block) {
 }
 
 void FileSource::set_null(Block block, std::size_t column, std::size_t first, std::size_t count) const {
-    Column& target = block.columns[column];
-    if (!std::exchange(target.has_nulls, true)) std::memset(target.nulls, 0, block.count);
+    const Column& target = block.columns[column];
     const std::size_t width = descriptor_.places()[column].width;
-    std::memset(target.nulls + first, 1, count);
+    std::memset(null_flags(block, column) + first, 1, count);
     std::memset(target.values + first * width, 0, count * width);
 }
 

@@ -1,6 +1,7 @@
 // The numbers of a text file.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <charconv>
 #include <clocale>
@@ -11,9 +12,38 @@
 #include <limits>
 #include <type_traits>
 
+#include "stream/record/field.hpp"
 #include "stream/source/scanner.hpp"
 
 namespace rabbet::stream {
+
+// Calls `visit` with a zero of the C++ type of a source's numeric field.
+template <class Visit>
+auto with_number_type(FieldType type, Visit visit) {
+    switch (type) {
+        case FieldType::byte:
+            return visit(std::uint8_t{});
+        case FieldType::integer:
+            return visit(std::int32_t{});
+        case FieldType::uint:
+            return visit(std::uint32_t{});
+        case FieldType::float32:
+            return visit(float{});
+        default:
+            return visit(double{});
+    }
+}
+
+inline bool equals_in_any_case(std::string_view token, std::string_view lower) {
+    return std::ranges::equal(token, lower, [](char a, char b) { return (a | 0x20) == b; });
+}
+
+inline bool is_missing_number(std::string_view token) {
+    if (equals_in_any_case(token, "null") || equals_in_any_case(token, "na")) return true;
+    // C's printf writes the sign of a NaN.
+    if (token.starts_with('-') || token.starts_with('+')) token.remove_prefix(1);
+    return equals_in_any_case(token, "nan");
+}
 
 struct Digits {
     std::uint32_t value = 0;

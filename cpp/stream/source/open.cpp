@@ -56,11 +56,6 @@ class Cycle final : public Source {
     std::size_t next_ = 0;
 };
 
-std::unique_ptr<FileSource> file_source(const Descriptor& descriptor, File file, Reading reading) {
-    const auto make = reading.kind == SourceKind::text_file ? text_source : binary_source;
-    return make(descriptor, std::move(file), reading);
-}
-
 // The number of records until one ends with the file, or 0 if they are too many or cannot be read.
 std::size_t find_period(const Descriptor& descriptor, FileSource& source) {
     BlockBuffer buffer(descriptor, 1);
@@ -78,11 +73,16 @@ std::size_t find_period(const Descriptor& descriptor, FileSource& source) {
 }  // namespace
 
 std::unique_ptr<Source> open_source(const Descriptor& descriptor, File file, Reading reading) {
-    std::size_t period = 0;
-    if (reading.wraps && file.size() <= max_cycle_bytes) {
-        period = find_period(descriptor, *file_source(descriptor, File::open(file.path()), reading));
-    }
-    auto source = file_source(descriptor, std::move(file), reading);
+    const auto make = reading.kind == SourceKind::text_file ? text_source : binary_source;
+    if (!reading.wraps) return make(descriptor, std::move(file), reading);
+    return open_source(descriptor, file.size(), reading.wraps,
+                       [&] { return make(descriptor, File::open(file.path()), reading); });
+}
+
+std::unique_ptr<Source> open_source(const Descriptor& descriptor, std::int64_t file_bytes, bool wraps,
+                                    const std::function<std::unique_ptr<FileSource>()>& open) {
+    const std::size_t period = wraps && file_bytes <= max_cycle_bytes ? find_period(descriptor, *open()) : 0;
+    std::unique_ptr<FileSource> source = open();
     if (period == 0) return source;
     return std::make_unique<Cycle>(descriptor, *source, period);
 }

@@ -1,6 +1,7 @@
 // The sources that read files.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "stream/record/ports.hpp"
@@ -21,5 +22,11 @@ struct Reading {
 
 // The descriptor must outlive the source.
 std::unique_ptr<Source> open_source(const Descriptor& descriptor, File file, Reading reading);
+
+class FileSource;
+
+// The same for any kind of file. Each call of `open` must give a new source at the start of the file.
+std::unique_ptr<Source> open_source(const Descriptor& descriptor, std::int64_t file_bytes, bool wraps,
+                                    const std::function<std::unique_ptr<FileSource>()>& open);
 
 }  // namespace rabbet::stream

@@ -11,38 +11,12 @@ namespace {
 
 enum class Outcome : std::uint8_t { value, null, end };
 
-bool equals_in_any_case(std::string_view token, std::string_view lower) {
-    return std::ranges::equal(token, lower, [](char a, char b) { return (a | 0x20) == b; });
-}
-
-bool is_missing_number(std::string_view token) {
-    if (equals_in_any_case(token, "null") || equals_in_any_case(token, "na")) return true;
-    // C's printf writes the sign of a NaN.
-    if (token.starts_with('-') || token.starts_with('+')) token.remove_prefix(1);
-    return equals_in_any_case(token, "nan");
-}
-
-template <class T>
-const char* store_number(const char* begin, const char* end, std::byte* output) {
-    T value{};
-    const char* stop = parse_number(begin, end, value);
-    std::memcpy(output, &value, sizeof value);
-    return stop;
-}
-
 const char* store_number(FieldType type, const char* begin, const char* end, std::byte* output) {
-    switch (type) {
-        case FieldType::byte:
-            return store_number<std::uint8_t>(begin, end, output);
-        case FieldType::integer:
-            return store_number<std::int32_t>(begin, end, output);
-        case FieldType::uint:
-            return store_number<std::uint32_t>(begin, end, output);
-        case FieldType::float32:
-            return store_number<float>(begin, end, output);
-        default:
-            return store_number<double>(begin, end, output);
-    }
+    return with_number_type(type, [&](auto value) {
+        const char* stop = parse_number(begin, end, value);
+        std::memcpy(output, &value, sizeof value);
+        return stop;
+    });
 }
 
 // A string's value ends at its first zero byte, so nothing may follow that.

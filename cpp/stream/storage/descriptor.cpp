@@ -13,8 +13,10 @@ std::vector<Entry> entries_of(const Declaration& declaration, std::int64_t depth
         entries.push_back({field.name, field.type, traits(field.type).width, field.count});
     }
     const StorageOptions& storage = declaration.storage;
-    if (declaration.declared) {
-        const bool is_text = declaration.source.kind == SourceKind::text_file;
+    if (declaration.source.kind == SourceKind::push) {
+        entries.push_back({"DEVICE", FieldType::type});  // the format has no word for PUSH, or for TABLEFILE
+    } else if (declaration.declared) {
+        const bool is_text = declaration.source.kind != SourceKind::binary_file;
         entries.push_back({declaration.source.path, FieldType::ref});
         entries.push_back({is_text ? "TEXTSOURCE" : "BINFILE", FieldType::type});
     } else if (storage.kind == StorageKind::memory) {

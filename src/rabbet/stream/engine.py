@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 import numpy.typing as npt
 
-from rabbet.stream import _core
+from rabbet.stream import _core, inputs
 from rabbet.stream.arguments import (
     LARGEST,
     StrPath,
@@ -46,7 +46,7 @@ class Engine:
         """Close the current plan, and start this one at time 0 with empty outputs.
 
         With `until_eof=False` sources wrap around, and the input never ends. With `bad_tokens="null"` a
-        malformed token of a TEXTFILE is NULL instead of a DataError.
+        malformed token of a TEXTFILE, or cell of a TABLEFILE, is NULL instead of a DataError.
         """
         if not isinstance(rql, str):
             raise TypeError(f"rql must be the text of a plan, not {type(rql).__name__}")
@@ -56,12 +56,32 @@ class Engine:
         self._engine.compile(text, bool(until_eof), _core.BadTokens[bad_tokens], _notify)
         _core.log(logging.DEBUG, f"compiled a plan that stores in {self.storage_dir}")
 
+    def push(self, stream: str, data: object) -> None:
+        """Copy records to a PUSH source, for the next `run` or `step`. If any does not fit, none is taken.
+
+        `data` is a scalar, a list, a dict of columns, a NumPy array, a DLPack tensor, or a table such as a
+        pandas or Polars frame or a DuckDB relation. Named columns are matched by name, in any case.
+
+            engine.compile("DECLARE x DOUBLE STREAM live, 1/360 PUSH \\n SELECT x*2 STREAM out FROM live")
+            engine.push("live", [0.5, None, 2.0])
+            engine.run()
+        """
+        inputs.push(self._engine, stream, data)
+
+    def end(self, stream: str) -> None:
+        """Say that a PUSH source gets no more data. Like a file, it ends the run with its last record."""
+        self._engine.end(stream)
+
+    def pending(self, stream: str) -> int:
+        """The number of records that were pushed to this source, and that the plan has not read yet."""
+        return self._engine.pending(stream)
+
     def step(self) -> int | None:
-        """Run one slot and return its index, or None once the input has ended."""
+        """Run one slot and return its index, or None if the input has ended or more must be pushed."""
         return self._engine.step()
 
     def run(self, slots: int | None = None) -> int:
-        """Run until the input ends, or for at most `slots` slots, and return how many ran.
+        """Run as far as the input allows, or for at most `slots` slots, and return how many ran.
 
         After Ctrl-C the engine stands between two slots, and can go on.
         """

@@ -38,6 +38,10 @@ class DataError(RetractorDBError):
     """A source holds something that its fields cannot."""
 
 
+class PushError(DataError, ConfigError):
+    """The data of a push does not fit the stream's fields, and none of it was taken."""
+
+
 class IOError(RetractorDBError, OSError):
     """A file cannot be read or written. `errno` says why."""
 

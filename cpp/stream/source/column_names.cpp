@@ -1,0 +1,79 @@
+#include "stream/source/column_names.hpp"
+
+#include <algorithm>
+
+#include "stream/rql/spelling.hpp"
+#include "stream/source/cells.hpp"
+#include "stream/source/diagnosis.hpp"
+#include "stream/source/filler.hpp"
+
+namespace rabbet::stream {
+namespace {
+
+std::string key_of(std::string_view name) {
+    std::string key(trimmed(name));
+    std::ranges::transform(key, key.begin(), rql::lower_case);
+    return key;
+}
+
+bool is_array(const Entry& field) { return field.type != FieldType::string && field.array_count > 1; }
+
+std::string element_name(const Entry& field, std::size_t index) {
+    return field.name + '_' + std::to_string(index);
+}
+
+}  // namespace
+
+ColumnNames::ColumnNames(std::vector<std::string> names) : names_(std::move(names)) {
+    for (std::size_t index = 0; index < names_.size(); ++index) by_key_.emplace(key_of(names_[index]), index);
+}
+
+std::vector<ColumnShare> ColumnNames::shares(const Descriptor& descriptor) const {
+    std::vector<ColumnShare> shares;
+    std::size_t element = 0;
+    for (const Entry& field : descriptor.entries()) {
+        if (!field.is_data()) continue;
+        if (!mentions(field)) refuse_missing(field.name);
+        if (const auto column = find(field.name)) {
+            shares.push_back({*column, element, is_array(field) ? field.array_count : 1});
+            element += shares.back().width;
+            continue;
+        }
+        for (std::size_t index = 0; index < field.array_count; ++index) {
+            const auto column = find(element_name(field, index));
+            if (!column) refuse_missing(element_name(field, index));
+            shares.push_back({*column, element++});
+        }
+    }
+    return shares;
+}
+
+std::size_t ColumnNames::count_mentioned(const Descriptor& descriptor) const {
+    return std::ranges::count_if(descriptor.entries(),
+                                 [this](const Entry& entry) { return entry.is_data() && mentions(entry); });
+}
+
+bool ColumnNames::mentions(const Entry& field) const {
+    return by_key_.contains(key_of(field.name)) ||
+           (is_array(field) && by_key_.contains(key_of(element_name(field, 0))));
+}
+
+std::optional<std::size_t> ColumnNames::find(const std::string& name) const {
+    std::vector<std::size_t> similar;
+    std::vector<std::size_t> exact;
+    for (auto [each, end] = by_key_.equal_range(key_of(name)); each != end; ++each)
+        (names_[each->second] == name ? exact : similar).push_back(each->second);
+    const std::vector<std::size_t>& found = exact.empty() ? similar : exact;
+    if (found.size() > 1) throw Misfit("there is more than one column '" + name + "'");
+    return found.empty() ? std::nullopt : std::optional(found.front());
+}
+
+void ColumnNames::refuse_missing(const std::string& name) const {
+    constexpr std::size_t most_listed = 12;
+    std::string listed;
+    for (std::size_t index = 0; index < std::min(names_.size(), most_listed); ++index)
+        listed += (index == 0 ? " among " : ", ") + shown(names_[index]);
+    throw Misfit("there is no column '" + name + "'" + listed + (names_.size() > most_listed ? ", ..." : ""));
+}
+
+}  // namespace rabbet::stream

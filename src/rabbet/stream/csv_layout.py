@@ -1,0 +1,114 @@
+"""Finds the header of a CSV or TSV file by the names of a stream's fields, and so needs to guess little."""
+
+import contextlib
+import csv
+import io
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from rabbet.stream import _core
+
+_HEAD_BYTES = 1 << 20
+_HEAD_ROWS = 200
+_DELIMITERS = ";,\t|"  # a single column goes with the first, which leaves its decimal commas alone
+_OTHER_FORMATS = {
+    (b"\xff\xfe", b"\xfe\xff"): "the file is UTF-16; save it as CSV UTF-8",
+    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "the file is a workbook or an archive; save the sheet as CSV UTF-8",
+    (b"\x1f\x8b", b"\x28\xb5\x2f\xfd"): "the file is compressed; unpack it first",
+}
+_MARKED = re.compile(r"[+-]?\d*([.,])\d+([eE][+-]?\d+)?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+@dataclass
+class Layout:
+    delimiter: str
+    line_end: str
+    header_row: int  # how many rows come before it
+    names: list[str]
+    columns: list[int]  # for each element of the stream
+    decimal_mark: str  # for numbers such as 1,234, which could also be grouped
+    needs_check: bool  # the header is not the first line, or has quotes
+
+
+@dataclass
+class _Row:
+    delimiter: str
+    index: int
+    cells: list[str]
+    end: int  # in the text
+
+
+def find_layout(file: BinaryIO, descriptor: _core.Descriptor) -> Layout:
+    """Raises ValueError."""
+    file.seek(0)
+    head = file.read(_HEAD_BYTES)
+    for marks, problem in _OTHER_FORMATS.items():
+        if head.startswith(marks):
+            raise ValueError(problem)
+    text = head.decode("utf-8-sig", errors="replace")
+    header = _header(text, descriptor)
+    shares = _core.ColumnNames(header.cells).shares(descriptor)
+    for _, field, width in shares:
+        if width > 1:
+            raise ValueError(
+                f"the array '{field.name}' needs the columns {field.name}_0 to {field.name}_{width - 1}"
+            )
+    numeric = [column for column, field, _ in shares if field.type is not _core.FieldType.STRING]
+    above = text[: header.end]
+    return Layout(
+        header.delimiter,
+        above[-2:] if above.endswith("\r\n") else "\r" if above.endswith("\r") else "\n",
+        header.index,
+        header.cells,
+        [column for column, _, _ in shares],
+        _decimal_mark(text, header, numeric),
+        header.index > 0 or '"' in above,
+    )
+
+
+def ends_in_empty_row(file: BinaryIO, layout: Layout) -> bool:
+    """DuckDB skips blank lines by itself, unless there is only one column."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(max(size - len(layout.names) - 4096, 0))
+    tail = file.read().decode("latin-1")
+    lines = tail[len(tail.rstrip(layout.delimiter + "\r\n")) :].splitlines()[1:]
+    return bool(lines) if len(layout.names) == 1 else any(lines)
+
+
+def _rows(text: str, delimiter: str) -> Iterator[_Row]:
+    lines = io.StringIO(text, newline="")
+    with contextlib.suppress(csv.Error):  # as where a quote is never closed, with the wrong delimiter
+        for index, cells in enumerate(itertools.islice(csv.reader(lines, delimiter=delimiter), _HEAD_ROWS)):
+            yield _Row(delimiter, index, cells, lines.tell())
+
+
+def _header(text: str, descriptor: _core.Descriptor) -> _Row:
+    """The first row that names all fields, or else the most. One with a single name may be a title."""
+    fields = [field for field in descriptor if field.type.value <= _core.FieldType.STRING.value]
+    may_be_data = all(field.type is _core.FieldType.STRING for field in fields)
+    best, best_rank = None, (0, 0)
+    for rows in itertools.zip_longest(*(_rows(text, delimiter) for delimiter in _DELIMITERS)):
+        for row in filter(None, rows):
+            mentioned = _core.ColumnNames(row.cells).count_mentioned(descriptor)
+            rank = (mentioned, min(sum(map(bool, row.cells)), 2))
+            if rank > best_rank:
+                best, best_rank = row, rank
+        if best and best_rank[0] == len(fields) and (best_rank[1] > 1 or may_be_data):
+            break
+    if best is None:
+        raise ValueError("the file is empty, and has no header")
+    return best
+
+
+def _decimal_mark(text: str, header: _Row, columns: list[int]) -> str:
+    """That of the first number that leaves no doubt. Failing that, a comma goes with semicolons."""
+    for row in itertools.islice(_rows(text, header.delimiter), header.index + 1, None):
+        for cell in (row.cells[column].strip() for column in columns if column < len(row.cells)):
+            if (number := _MARKED.fullmatch(cell)) and not _GROUPED.fullmatch(cell):
+                return number[1]
+    return "," if header.delimiter == ";" and len(header.cells) > 1 else "."
