@@ -22,7 +22,7 @@ from benchmarks import (
     state_memory,
     text,
 )
-from benchmarks.streams import costs, filters, shapes
+from benchmarks.streams import costs, filters, inputs, shapes
 
 SUITES = {
     "haversine": numeric.haversine,
@@ -53,6 +53,10 @@ SUITES = {
     "stream-exports": costs.exports,
     "stream-widths": costs.widths,
     "stream-memory": costs.memory,
+    "stream-pushes": inputs.pushes,
+    "stream-latency": inputs.latency,
+    "stream-tables": inputs.tables,
+    "stream-input-memory": inputs.memory,
     "lookups": safe_api.lookups,
     "lookup-threads": safe_api.lookup_threads,
     "reading": safe_api.reading,

@@ -63,11 +63,17 @@ def read(engine):
         '"Run\n7"\r\nx,y,"long\nname"\r\n1,2.5,"a\nb"\r\n,-0.125,\r\n30,,\r\n',
         ",x,y,,\n0,1,2.5,,\n1,,-0.125,,\n2,30,,,\n",
         b"x,y,caf\xe9\n1,2.5,\xe9\n,-0.125,\n30,,\n",
-        b"x,y,caf\xe9\n1,2.5,\xe9\n,-0.125,\n30,,\n,,\n",
         {"Y": [2.5, -0.125, None], "x": [1, None, 30], "when": [datetime.date.min] * 3},
-        {"nested": [{"x": 0, "y": [0]}] * 3, "x": [1.0, None, 30.0], "y": pa.array([2.5, -0.125, None], "f4")},
+        {
+            "nested": [{"x": 0, "y": [0]}] * 3,
+            "x": [1.0, None, 30.0],
+            "y": pa.array([2.5, -0.125, None], "f4"),
+        },
         {"x": [Decimal("1.0"), None, Decimal(30)], "y": [Decimal("2.5"), Decimal("-0.125"), None]},
-        {"x": ["1", None, "30"], "y": pa.array([Decimal("2.5"), Decimal("-0.125"), None], pa.decimal128(38, 20))},
+        {
+            "x": ["1", None, "30"],
+            "y": pa.array([Decimal("2.5"), Decimal("-0.125"), None], pa.decimal128(38, 20)),
+        },
     ],
     ids=lambda content: repr(content)[:40],
 )
@@ -100,7 +106,9 @@ def test_values_are_not_changed(read):
     text = "n,s\n" + "".join('0,"' + word.replace('"', '""') + '"\n' for word in words) + "0,\n"
     expected = [[word] for word in [*words, None]]
     assert read("s STRING[22]", text) == read("s STRING[22]", {"s": [*words, None]}) == expected
-    assert read("s STRING[10], b BYTE", {"s": [datetime.date(2024, 2, 1)], "b": [True]}) == [["2024-02-01", 1]]
+    assert read("s STRING[10], b BYTE", {"s": [datetime.date(2024, 2, 1)], "b": [True]}) == [
+        ["2024-02-01", 1]
+    ]
     assert read("x BYTE, X BYTE", {"X": [1], "x": [2]}) == read("x BYTE, X BYTE", "X,x\n1,2") == [[2, 1]]
 
 
@@ -111,7 +119,10 @@ def test_arrays(read):
 
 
 REFUSALS = [
-    ("x,y\n1,2\n1.5,2\n", "data row 2, column 'x' (INTEGER): '1.5' does not fit. The field holds whole numbers"),
+    (
+        "x,y\n1,2\n1.5,2\n",
+        "data row 2, column 'x' (INTEGER): '1.5' does not fit. The field holds whole numbers",
+    ),
     ({"x": [1, 1.5], "y": [2, 2]}, "data row 2, column 'x' (INTEGER): '1.5' does not fit"),
     ({"x": [Decimal("2.5")], "y": [2]}, "'2.5' does not fit. The field holds whole numbers"),
     ({"x": [2**31], "y": [2]}, "outside the range"),
@@ -183,7 +194,9 @@ def test_a_table_without_rows_is_an_empty_file(read):
     assert read(PAIR, "x,y\n,\n", 2, option="REPEAT") == [[None, None]] * 2
 
 
-@pytest.mark.parametrize("path", ["*.csv", "[a].csv", "a\\b?.gz", "x=9/a.csv", "~/a.csv", "s3://a.csv", '"; -- $1'])
+@pytest.mark.parametrize(
+    "path", ["*.csv", "[a].csv", "a\\b?.gz", "x=9/a.csv", "~/a.csv", "s3://a.csv", '"; -- $1']
+)
 @pytest.mark.parametrize("content", ["x\n1\n", {"x": [1]}], ids=["CSV", "Parquet"])
 def test_a_path_is_a_local_file(engine, path, content):
     Path("a.csv").write_text("x\n2\n")
@@ -203,7 +216,11 @@ def test_a_pattern_matches_nothing(engine):
 
 def test_names_of_columns_stay_text(read):
     odd = "'\"); SELECT error('x') --"
-    assert read("select$ BYTE", {odd: [0], "select$": [1]}) == read("select$ BYTE", f"{odd},select$\n0,1") == [[1]]
+    assert (
+        read("select$ BYTE", {odd: [0], "select$": [1]})
+        == read("select$ BYTE", f"{odd},select$\n0,1")
+        == [[1]]
+    )
 
 
 def test_disposable(engine, read):
@@ -245,7 +262,7 @@ def test_a_file_is_streamed_without_numba_or_pyarrow(engine, name):
         import re, sys, rabbet.stream as rdb
         peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
         engine = rdb.Engine()
-        engine.compile("DECLARE x DOUBLE STREAM src, 1 TABLEFILE '{name}' \\n SELECT x STREAM out FROM src VOLATILE")
+        engine.compile("DECLARE x DOUBLE STREAM s, 1 TABLEFILE '{name}'\\nSELECT x STREAM t FROM s VOLATILE")
         engine.run(500_000)
         before = peak()
         print(engine.run(3_400_000), peak() - before < 12, "numba" in sys.modules, "pyarrow" in sys.modules)

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "stream/record/arrow.hpp"
+#include "kernel/arrow.hpp"
 
 namespace rabbet::duck {
 

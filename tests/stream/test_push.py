@@ -26,7 +26,12 @@ def rows(engine, stream="out"):
 
 def test_a_result_is_there_after_the_next_run(engine):
     engine.compile(DOUBLING)
-    assert (engine.run(), engine.step(), engine.record_count("live"), engine.end_of_input) == (0, None, 0, False)
+    assert (engine.run(), engine.step(), engine.record_count("live"), engine.end_of_input) == (
+        0,
+        None,
+        0,
+        False,
+    )
     for count in range(1, 4):
         engine.push("live", count)
         assert (engine.pending("live"), engine.record_count("out")) == (1, count - 1)
@@ -43,7 +48,12 @@ def test_the_end_comes_with_the_last_record(engine):
     engine.push("live", [1, None, 3])
     engine.end("live")
     engine.end("live")
-    assert [(engine.step(), engine.end_of_input) for _ in range(4)] == [(0, False), (1, False), (2, True), (None, True)]
+    assert [(engine.step(), engine.end_of_input) for _ in range(4)] == [
+        (0, False),
+        (1, False),
+        (2, True),
+        (None, True),
+    ]
     assert rows(engine) == [[2], [None], [6]]
 
 
@@ -110,7 +120,10 @@ def test_a_failed_plan_takes_no_more(engine):
 
 
 def test_the_new_keywords_are_still_names(engine):
-    engine.compile("declare push Integer, TABLEFILE Integer stream PUSH, 1 push\nSELECT push+TABLEFILE STREAM out FROM PUSH")
+    engine.compile(
+        "declare push Integer, TABLEFILE Integer stream PUSH, 1 push\n"
+        "SELECT push+TABLEFILE STREAM out FROM PUSH"
+    )
     engine.push("PUSH", (1, 2))
     assert (engine.run(), rows(engine)) == (1, [[3]])
 
@@ -127,7 +140,7 @@ def test_the_peer_opens_the_store(store, peer):
         engine.push("live", [1, None])
         engine.run()
     for module in (rdb, peer):
-        with module.Storage("out", "out", str(store)) as stored:
+        with module.Storage("out", "out", str(store), lock_dir=str(store)) as stored:
             assert [stored[index][0] for index in range(2)] == [2, None]
         assert module.load_descriptor(str(store / "live.desc")).storage_policy()[0] == "DEVICE"
     with rdb.Storage("live", "live", store) as stored:
@@ -191,14 +204,18 @@ FILTERED = """VAR level = 0
     DECLARE h INTEGER[3] STREAM taps, 1 TEXTFILE 'h.txt' REPEAT
     SELECT A[_]*taps[_] STREAM terms FROM A@(1,3)+taps VOLATILE
     SELECT * STREAM smooth FROM SUMC(terms)
-    SELECT MAX(a : 500) + b + ?level STREAM peaks FROM A+B
+    SELECT MAX(a : 500) STREAM highest FROM A
+    SELECT highest[0] + b + ?level STREAM peaks FROM highest+B
     SELECT * STREAM mixed FROM A#B
     RULE follow ON mixed WHEN mixed[0] > 90 DO SET ?level = mixed[0]
 """
 
 
 def test_threads_push_while_another_runs(engine):
-    values = {name: np.random.default_rng(n).integers(-99, 99, n, np.int32) for name, n in [("A", 90_000), ("B", 70_000)]}
+    values = {
+        name: np.random.default_rng(n).integers(-99, 99, n, np.int32)
+        for name, n in [("A", 90_000), ("B", 70_000)]
+    }
     Path("h.txt").write_text("1 2 3")
     for name, array in values.items():
         array.tofile(name)
@@ -228,7 +245,8 @@ def test_threads_push_while_another_runs(engine):
 def test_pushes_of_several_threads_stay_whole(engine):
     engine.compile(DOUBLING)
     pushers = [
-        threading.Thread(target=lambda n=n: [engine.push("live", np.full(70_000, n)) for _ in range(4)]) for n in range(3)
+        threading.Thread(target=lambda n=n: [engine.push("live", np.full(70_000, n)) for _ in range(4)])
+        for n in range(3)
     ]
     for action in (threading.Thread.start, threading.Thread.join):
         for pusher in pushers:

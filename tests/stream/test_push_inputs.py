@@ -27,7 +27,9 @@ def pushed(engine):
     """pushed(fields, data) gives the records."""
 
     def push(fields, data):
-        engine.compile(f"DECLARE {fields} STREAM live, 1 PUSH\nSELECT * STREAM out FROM live RETENTION 99999 VOLATILE")
+        engine.compile(
+            f"DECLARE {fields} STREAM live, 1 PUSH\nSELECT * STREAM out FROM live RETENTION 99999 VOLATILE"
+        )
         engine.push("live", data)
         engine.run()
         return [list(record) for record in engine.rows("out")]
@@ -142,7 +144,9 @@ def test_every_number_fits_or_is_refused(pushed, dtype):
         assert pushed("x FLOAT", form(values)) == [[float(value)] for value in values.astype("f4")]
         for name, whole in LIMITS.items():
             limits = np.iinfo(whole)
-            fits = np.array([limits.min <= value <= limits.max and value % 1 == 0 for value in values.tolist()])
+            fits = np.array(
+                [limits.min <= value <= limits.max and value % 1 == 0 for value in values.tolist()]
+            )
             assert pushed(f"x {name}", form(values[fits])) == [[int(value)] for value in values[fits]]
             for value in values[~fits]:
                 with pytest.raises(rdb.PushError):
@@ -183,13 +187,24 @@ def test_text(pushed, make):
 
 
 @pytest.mark.parametrize(
-    "kind", [pa.decimal32(9, 3), pa.decimal64(18, 4), pa.decimal128(38, 9), pa.decimal128(38, 30), pa.decimal256(76, 20), pa.decimal128(9, -3)], ids=str
+    "kind",
+    [
+        pa.decimal32(9, 3),
+        pa.decimal64(18, 4),
+        pa.decimal128(38, 9),
+        pa.decimal128(38, 30),
+        pa.decimal256(76, 20),
+        pa.decimal128(9, -3),
+    ],
+    ids=str,
 )
 def test_decimals_round_once(pushed, kind):
     random = Random(2)
     digits = [random.randrange(10 ** random.randint(0, kind.precision)) for _ in range(300)]
     values = [Decimal(f"{random.choice('+-') if number else ''}{number}e{-kind.scale}") for number in digits]
-    assert pushed("x DOUBLE", pa.array([*values, None], kind)) == [[float(value)] for value in values] + [[None]]
+    assert pushed("x DOUBLE", pa.array([*values, None], kind)) == [[float(value)] for value in values] + [
+        [None]
+    ]
     assert pushed("x INTEGER", pa.array([Decimal(-7000), Decimal(0)], kind)) == [[-7000], [0]]
 
 
@@ -202,7 +217,9 @@ ARRAYS = {
     "numbered": lambda: pl.DataFrame({"h_1": [2, 0, None], "H_0": [1, None, 3], "n": [7, 8, 9]}),
     "pandas": lambda: pd.DataFrame({"h": LISTS, "n": [7, 8, 9]}),
     "list": lambda: pa.table({"h": [[0], *LISTS], "n": [6, 7, 8, 9]})[1:],
-    "fixed list": lambda: pa.table({"h": pa.array([[0, 0], *LISTS], pa.list_(pa.int8(), 2))[1:], "n": [7, 8, 9]}),
+    "fixed list": lambda: pa.table(
+        {"h": pa.array([[0, 0], *LISTS], pa.list_(pa.int8(), 2))[1:], "n": [7, 8, 9]}
+    ),
     "Polars": lambda: pl.DataFrame({"h": LISTS, "n": [7, 8, 9]}),
 }
 
@@ -213,7 +230,9 @@ def test_one_null_makes_an_array_null(pushed, make):
 
 
 def test_a_null_struct_is_a_null_record(pushed):
-    structs = pa.StructArray.from_arrays([pa.array([9, 1, 0.5]), pa.array([9, 2, 3])], ["x", "y"], mask=pa.array([False, False, True]))
+    structs = pa.StructArray.from_arrays(
+        [pa.array([9, 1, 0.5]), pa.array([9, 2, 3])], ["x", "y"], mask=pa.array([False, False, True])
+    )
     assert pushed(PAIR, structs[1:]) == [[1, 2], [None, None]]
 
 
@@ -230,7 +249,11 @@ def failing_reader():
 
 
 REFUSALS = [
-    (PAIR, [(1, 2), (1.5, 2)], "row 1, column 'x' (INTEGER): '1.5' does not fit. The field holds whole numbers"),
+    (
+        PAIR,
+        [(1, 2), (1.5, 2)],
+        "row 1, column 'x' (INTEGER): '1.5' does not fit. The field holds whole numbers",
+    ),
     (PAIR, np.array([[1, 2], [np.nan, 2]]), "row 1, column 'x' (INTEGER): 'nan' does not fit"),
     (PAIR, pa.concat_tables([pa.table({"x": [n], "y": [0]}) for n in (1, 2, 2**31)]), "row 2, column 'x'"),
     (PAIR, (1, "2"), "row 0, column 'y' (DOUBLE): the text '2' is not a number"),
@@ -241,7 +264,7 @@ REFUSALS = [
     (PAIR, (1, np.timedelta64(1, "ns")), "column 'y' (DOUBLE): it is a date, a time or a duration"),
     (PAIR, [1, 2, 3], "row 0, columns 'x', 'y': a row must have 2 values, not 3"),
     (PAIR, [(1, 2), (3,)], "row 1, columns 'x', 'y': a row must have 2 values, not 1"),
-    (PAIR, [(1, 2), Swapped(1, 2)], "row 1, columns 'x', 'y'"),
+    (PAIR, [(1, 2), Swapped(1, 2)], "it is a tuple, not a number"),
     (PAIR, np.zeros(4), "columns 'x', 'y': the shape must be (rows, 2) or (2,), not (4,)"),
     (PAIR, np.zeros((2, 3)), "not (2, 3)"),
     (PAIR, np.zeros((1, 1, 2)), "not (1, 1, 2)"),

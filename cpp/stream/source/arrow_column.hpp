@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "stream/record/arrow.hpp"
+#include "kernel/arrow.hpp"
 #include "stream/source/filler.hpp"
 
 namespace rabbet::stream {

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "stream/record/arrow.hpp"
+#include "kernel/arrow.hpp"
 #include "stream/source/open.hpp"
 
 namespace rabbet::stream {
