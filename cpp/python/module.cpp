@@ -19,6 +19,7 @@
 #include "python/queries.hpp"
 #include "python/query_host.hpp"
 #include "python/rows.hpp"
+#include "python/scans.hpp"
 #include "python/tables.hpp"
 
 namespace rabbet::python {
@@ -284,4 +285,5 @@ NB_MODULE(_core, module) {
     bind_duckdb(module);
     bind_tables(module);
     bind_queries(module);
+    bind_scans(module);
 }

@@ -9,7 +9,7 @@
 
 #include <array>
 
-#include "python/stream/bindings.hpp"
+#include "python/stream/input.hpp"
 #include "stream/engine/storage.hpp"
 
 namespace rabbet::stream::python {
@@ -45,22 +45,25 @@ Array array_of(Dense dense, DenseType type) {
 
 void compile(Engine& engine, const nb::bytes& text, bool until_eof, BadTokens bad_tokens,
              const Functions& registered, nb::callable notify) {
-    const Functions functions =
-        registered;  // NOLINT(performance-unnecessary-copy-initialization): the GIL guards it
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): only the GIL guards the original
+    const Functions functions = registered;
     const std::string_view view(text.c_str(), text.size());
     WithoutGil released;
-    engine.compile(view, {until_eof, bad_tokens, &functions}, [&](Notice notice, const std::string& message) {
+    CompileOptions options{
+        .until_eof = until_eof, .bad_tokens = bad_tokens, .read_table = {}, .functions = &functions};
+    options.read_table = [&](const std::string& path, const Descriptor& descriptor) {
+        TableScan scan;
+        released.with_gil([&] { scan = read_table(path, descriptor); });
+        return scan;
+    };
+    engine.compile(view, options, [&](Notice notice, const std::string& message) {
         released.with_gil([&] { notify(notice, text_of(message)); });
     });
 }
 
 std::int64_t run(Engine& engine, std::int64_t slots) {
     WithoutGil released;
-    return engine.run(slots, [&] {
-        released.with_gil([] {
-            if (PyErr_CheckSignals() != 0) throw nb::python_error();
-        });
-    });
+    return engine.run(slots, [&] { released.with_gil(check_signals); });
 }
 
 Array dense(Engine& engine, const std::string& stream, const FieldNames& fields, DenseType type,
@@ -131,7 +134,9 @@ void bind_engine(nb::module_& module) {
     bind_options(module);
     bind_status(module);
     bind_storage(module);
-    nb::class_<Engine>(module, "Engine")
+    nb::class_<Engine> engine(module, "Engine");
+    bind_input(module, engine);
+    engine
         .def(nb::new_([](const nb::bytes& directory, const ServiceLocks& locks) {
             return std::make_shared<Engine>(string_of(directory), locks);
         }))
