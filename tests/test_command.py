@@ -103,6 +103,17 @@ def test_a_plan_as_editors_save_it(rabbet, saved, monkeypatch):
     assert rabbet("run plan.rql") == rabbet("run -") == CSV
 
 
+def test_a_table_file_is_an_input_and_a_live_source_is_refused(rabbet):
+    Path("in.csv").write_text("t,X\n0,1\n1,2\n2,\n3,4\n")
+    Path("plan.rql").write_text(PLAN.replace("TEXTFILE 'x.txt'", "TABLEFILE 'in.csv'"))
+    assert rabbet("run plan.rql") == CSV
+    assert "it would overwrite the input 'in.csv'" in rabbet("run plan.rql -o in.csv", 1)
+    assert "TABLEFILE 'in.csv'" in rabbet("explain plan.rql")
+    Path("plan.rql").write_text(PLAN.replace("TEXTFILE 'x.txt'", "PUSH"))
+    assert rabbet("explain plan.rql").splitlines()[1].split()[:2] == ["src", "PUSH"]
+    assert rabbet("run plan.rql", 1) == "plan.rql:1: only a program can feed the PUSH source 'src'"
+
+
 def test_functions(rabbet, capfd):
     Path("code").mkdir()
     Path("code/neighbour.py").write_text("LIMIT = 4")

@@ -101,6 +101,15 @@ def test_streams_join_on_their_times(con, engine):
     assert con.sql(joined.format("few_0", "few")).fetchall() == [(2, True)]
 
 
+def test_a_query_of_an_engine_can_be_pushed_into_it(con, engine):
+    engine.compile("DECLARE x INTEGER STREAM live, 1 PUSH\nSELECT x*2 AS x STREAM out FROM live")
+    engine.push("live", np.array([1, 2]))
+    engine.run()
+    engine.push("live", con.sql("SELECT x FROM ecg('out')"))
+    engine.run()
+    assert con.sql("SELECT x, record_time FROM ecg('out')").fetchall() == [(2, 0), (4, 1), (4, 2), (8, 3)]
+
+
 def test_only_the_columns_in_use_are_read(con):
     Path("store/s.desc").write_text("{ INTEGER good RATIONAL bad }")
     np.array([5, 1, 0], np.int32).tofile("store/s")

@@ -8,6 +8,7 @@
 #include "stream/storage/disk_reader.hpp"
 #include "stream/storage/disk_writer.hpp"
 #include "stream/storage/ring.hpp"
+#include "stream/storage/table.hpp"
 
 namespace rabbet::stream::tests {
 namespace {
@@ -56,6 +57,14 @@ void compare(const std::shared_ptr<const Descriptor>& descriptor, Records& recor
     }
 }
 
+// The rows of all its columns, as Arrow batches.
+std::int64_t exported_rows(Snapshot snapshot) {
+    const RecordTable table(std::move(snapshot));
+    std::int64_t rows = 0;
+    for (const ArrowValues& batch : table.batches(table.columns({}))) rows += batch.length;
+    return rows;
+}
+
 void empty_directory() {
     for (const std::string& name : names_in(".")) remove_file(name);
 }
@@ -74,6 +83,7 @@ void stores_return_what_they_took() {
         Ring ring(*descriptor, 1 + random.below(300));
         BlockBuffer buffer(*descriptor, 400);
         std::vector<std::string> expected;
+        std::vector<std::pair<Snapshot, std::vector<std::string>>> earlier;
         for (int blocks = 0; blocks < 5; ++blocks) {
             const Block block = buffer.block(1 + random.below(random.below(2) ? 3 : 400));
             fill(descriptor, block, random, expected);
@@ -82,9 +92,16 @@ void stores_return_what_they_took() {
             ring.append(block);
             compare(descriptor, reader, expected);
             compare(descriptor, ring, expected);
+            for (Records* records : std::initializer_list<Records*>{&reader, &ring})
+                earlier.emplace_back(Snapshot("s", descriptor, {}, *records, {}), expected);
             const Extent found = measure(layout, descriptor->size_bytes());
             check(found.count == reader.count() && found.retained_from == reader.retained_from(),
                   "the extent");
+        }
+        for (auto& [snapshot, content] : earlier) {
+            compare(descriptor, *snapshot.reader(), content);
+            const std::int64_t retained = snapshot.retained;
+            check(exported_rows(std::move(snapshot)) == retained, "the rows of a snapshot");
         }
     }
 }
@@ -107,6 +124,7 @@ void damaged_stores_are_read_or_refused() {
         write_file(path, random.damage(sound.empty() ? std::string(45, '\0') : sound));
         try {
             Storage storage("o", "o", directory, "DEFAULT", {absolute("."), {}});
+            exported_rows(storage.snapshot("o", {}));
             const std::int64_t count = storage.record_count();
             for (std::int64_t index = storage.retained_from(); index < count; ++index) {
                 text_of(storage.records(index, 1).front());
