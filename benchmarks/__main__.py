@@ -12,6 +12,7 @@ from benchmarks import (
     arrays,
     calls,
     capi,
+    cluster,
     lists,
     memory,
     numeric,
@@ -22,7 +23,7 @@ from benchmarks import (
     state_memory,
     text,
 )
-from benchmarks.streams import costs, filters, inputs, results, shapes
+from benchmarks.streams import costs, filters, functions, inputs, results, shapes
 
 SUITES = {
     "haversine": numeric.haversine,
@@ -58,6 +59,9 @@ SUITES = {
     "stream-latency": inputs.latency,
     "stream-tables": inputs.tables,
     "stream-input-memory": inputs.memory,
+    "stream-functions": functions.scalars,
+    "stream-aggregates": functions.aggregates,
+    "dask": cluster.workers,
     "lookups": safe_api.lookups,
     "lookup-threads": safe_api.lookup_threads,
     "reading": safe_api.reading,

@@ -31,6 +31,7 @@ def test_page(path, capsys, tmp_path, monkeypatch):
     "name",
     [
         "rabbet",
+        "rabbet.dask",
         "rabbet.functions.function",
         "rabbet.functions.compiled",
         "rabbet.functions.aggregate",

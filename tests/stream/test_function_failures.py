@@ -166,17 +166,21 @@ def test_endless_bodies(script):
         expected = engine.to_numpy("out")
 
         engine.compile(RQL)
-        # The second stops a shorter block within the one that the first has left unfinished.
-        for key, slots in [(15000, None), (214_999, 15000), (125_000, None), (235_000, None)]:
+        def interrupted(key, slots=None):
             stuck_at[0] = key
             interrupt_soon()
             try:
-                engine.run(slots and slots - engine.slots_done)
+                engine.run(slots)
             except KeyboardInterrupt:
                 print(engine.failed, engine.record_count("B") == engine.slots_done < key % 100000)
             stuck_at[0] = 0
-            if key != 15000:
-                engine.step()
+
+        interrupted(15000)
+        interrupted(200000 + engine.slots_done + 3, slots=5)  # within the block that is unfinished
+        engine.step()
+        interrupted(125000)
+        engine.step()
+        interrupted(235000)
         engine.run()
         print(np.array_equal(engine.to_numpy("out"), expected))
 

@@ -1,10 +1,11 @@
 """What queries and plans share: a task that Dask can ship, its inputs, and its results as pandas frames."""
 
+import contextlib
 import glob
 import os
 import threading
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,17 +35,30 @@ class Job:
         return self.token
 
 
-def to_frame(table: pa.Table, schema: pa.Schema, origin: str) -> Any:
+@contextlib.contextmanager
+def blaming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"while working on {path!r}")
+        raise
+
+
+def to_frame(table: pa.Table, schema: pa.Schema) -> Any:
     """With Arrow's types, which hold NULL, and so are the same for every partition."""
-    if not table.schema.equals(schema):
-        try:
-            table = table.cast(schema)
-        except (ValueError, pa.ArrowException) as error:
-            raise ValueError(
-                f"the result for {origin} has the columns ({_columns(table.schema)}), which do not convert "
-                f"to the first one's ({_columns(schema)}). Name them in the SELECT list, with a CAST"
-            ) from error
-    return table.to_pandas(types_mapper=pd.ArrowDtype)
+    columns = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        wanted = schema.field(name).type if name in schema.names else None
+        if column.type == wanted:
+            columns[name] = column
+        elif wanted is not None and column.null_count == len(column):  # its type is only a guess
+            columns[name] = pa.nulls(len(column), wanted)
+    if not len(columns) == table.num_columns == len(schema):
+        raise ValueError(
+            f"one partition's result has the columns ({_columns(table.schema)}), and the first one's has "
+            f"({_columns(schema)}). Name the columns in the SELECT list, with a CAST where they differ"
+        )
+    return pa.table(columns).select(schema.names).to_pandas(types_mapper=pd.ArrowDtype)
 
 
 def _columns(schema: pa.Schema) -> str:

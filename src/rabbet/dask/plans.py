@@ -1,10 +1,8 @@
 """A stream plan over each of many recordings."""
 
-import contextlib
 import os
 import re
 import tempfile
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,10 +10,10 @@ from typing import Any
 import dask.dataframe as dd
 import pyarrow as pa
 
-from rabbet.dask.job import Job, Paths, listed, registering, to_frame
+from rabbet.dask.job import Job, Paths, blaming, listed, registering, to_frame
 from rabbet.functions.compiled import Compiled
 from rabbet.hosts import register
-from rabbet.stream import Engine
+from rabbet.stream import Engine, FieldType
 
 _PLACEHOLDER = "{recording}"
 # A comment, a string or a word of RQL.
@@ -48,7 +46,7 @@ def run(
     paths = listed(recordings)
     job = _Plan(rql, functions, override, stream)
     schema = job.table(paths[0], 0).schema
-    meta = to_frame(schema.empty_table(), schema, "no records")
+    meta = to_frame(schema.empty_table(), schema)
     return dd.from_map(job, paths, args=[slots], meta=meta, label="plan")  # type: ignore[no-any-return, no-untyped-call]
 
 
@@ -58,28 +56,21 @@ class _Plan(Job):
 
     def __call__(self, recording: str, slots: int | None) -> Any:
         table = self.table(recording, slots)
-        return to_frame(table, table.schema, repr(recording))
+        return to_frame(table, table.schema)
 
     def table(self, recording: str, slots: int | None) -> pa.Table:
-        with _blaming(recording), tempfile.TemporaryDirectory() as links, Engine() as engine:
+        with blaming(recording), tempfile.TemporaryDirectory() as links, Engine() as engine:
             with registering:
                 register(engine, *self.functions, override=self.override)
             engine.compile(_TOKEN.sub(lambda token: _filled(token[0], recording, links), self.text))
             engine.run(slots)
-            names = [each.name for each in engine.schema(self.stream).fields]
+            names = [
+                each.name for each in engine.schema(self.stream) if each.type.value <= FieldType.STRING.value
+            ]
             table = engine.to_arrow(
                 self.stream, fields=["record_index", "record_time", *names], rational="double"
             )
         return table.add_column(0, "recording", pa.repeat(recording, len(table)))
-
-
-@contextlib.contextmanager
-def _blaming(recording: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        error.add_note(f"in the recording {recording!r}")
-        raise
 
 
 def _names_recording(token: str) -> bool:

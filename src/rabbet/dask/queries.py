@@ -1,5 +1,6 @@
 """A query over each partition of a dataframe, or each Parquet file."""
 
+import contextlib
 import functools
 import glob
 import os
@@ -12,7 +13,7 @@ import duckdb
 import pandas as pd
 import pyarrow as pa
 
-from rabbet.dask.job import Job, Paths, listed, registering, to_frame
+from rabbet.dask.job import Job, Paths, blaming, listed, registering, to_frame
 from rabbet.functions.compiled import Compiled
 from rabbet.hosts import register
 
@@ -63,26 +64,29 @@ class _Query(Job):
     parameters: Parameters = field(compare=False)
 
     def __call__(self, partition: Any, schema: pa.Schema) -> Any:
-        with self._cursor(partition) as cursor:
-            result = cursor.execute(self.text, self.parameters).to_arrow_table()
-        names = result.rename_columns(schema.names) if len(schema) == result.num_columns else result
-        return to_frame(names, schema, repr(partition) if isinstance(partition, str) else "a partition")
+        is_file = isinstance(partition, str)
+        with blaming(partition) if is_file else contextlib.nullcontext(), self._cursor() as cursor:
+            cursor.register(self.table, _rows(cursor, partition))
+            return to_frame(cursor.sql(self.text, params=self.parameters).to_arrow_table(), schema)
 
     def schema(self, partition: Any) -> pa.Schema:
-        with self._cursor(partition) as cursor:
-            return cursor.sql(self.text, params=self.parameters).limit(0).to_arrow_table().schema
+        with self._cursor() as cursor:
+            cursor.register(self.table, _rows(cursor, partition).limit(0))
+            result = cursor.sql(self.text, params=self.parameters)
+            if len({name.lower() for name in result.columns}) < len(result.columns):
+                raise ValueError(f"two columns of the result have one name: {result.columns}. Use AS")
+            return result.limit(0).to_arrow_table().schema
 
-    def _cursor(self, partition: Any) -> duckdb.DuckDBPyConnection:
+    def _cursor(self) -> duckdb.DuckDBPyConnection:
         with registering:
-            cursor = _database(self).cursor()
-        if isinstance(partition, str):
-            cursor.register(self.table, cursor.read_parquet(glob.escape(partition)))
-        else:
-            keeps_index = any(name is not None for name in partition.index.names)
-            cursor.register(
-                self.table, pa.Table.from_pandas(partition, preserve_index=keeps_index, nthreads=1)
-            )
-        return cursor
+            return _database(self).cursor()
+
+
+def _rows(cursor: duckdb.DuckDBPyConnection, partition: Any) -> duckdb.DuckDBPyRelation:
+    if isinstance(partition, str):
+        return cursor.table_function("read_parquet", [glob.escape(partition)])
+    keeps_index = any(name is not None for name in partition.index.names)
+    return cursor.from_arrow(pa.Table.from_pandas(partition, preserve_index=keeps_index, nthreads=1))
 
 
 @functools.lru_cache(maxsize=8)
@@ -94,7 +98,7 @@ def _database(job: _Query) -> duckdb.DuckDBPyConnection:
 
 
 def _meta(schema: pa.Schema) -> Any:
-    return to_frame(schema.empty_table(), schema, "no rows")
+    return to_frame(schema.empty_table(), schema)
 
 
 def _sample(frame: Any) -> Any:
