@@ -100,7 +100,7 @@ def scalars(scale: float) -> Iterator[Line]:
     with workspace(), rdb.Engine() as engine:
         for function, columns in [*cases, (clipped, [floats[0].astype(np.int32)])]:
             rb.register(engine, function)
-            fields = ", ".join(f"x{i}" for i in range(len(columns)))
+            fields = ", ".join(f"s{i}.x{i}" for i in range(len(columns)))
             rest = "STREAM out FROM " + "+".join(f"s{i}" for i in range(len(columns)))
             calling, reading = (
                 _plan(columns, f"SELECT {each} {rest}") for each in (f"{function.name}({fields})", fields)
