@@ -8,6 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from pathlib import Path
+from random import Random
 
 import duckdb
 import numpy as np
@@ -129,7 +130,9 @@ REFUSALS = [
     ("x,y\n1.00000000000000000001,2\n", "The field holds whole numbers"),
     ("x,y\n2147483648,2\n", "outside the range"),
     ("x,y\n1,1e999\n", "too large for the type"),
-    ("x,y\n0x10,1_000\n", "Write a plain number"),
+    ("x,y\n0x10,1\n", "Write a plain number"),
+    ("x,y\n1,12_1\n", "'12_1' does not fit"),
+    ("x,y\n1,+-9\n", "'+-9' does not fit"),
     ('x,y\n1,"1,234"\n', "'1,234' does not fit. Its mark may be a decimal one, or may group thousands"),
     ("x;y\n1.000;2\n", "'1.000' does not fit. Its mark may be a decimal one"),
     ("x;y\n1;0,5\n1;1.234\n", "'1.234' does not fit. Its mark may be a decimal one"),
@@ -171,6 +174,32 @@ def test_the_results_before_a_bad_cell_stay(engine, read):
         read(PAIR, text)
     assert engine.to_numpy("out").tolist() == [[1, 2]] * 5000
     assert read(PAIR, text, bad_tokens="null")[4999:] == [[1, 2], [1, None], [None, 2]]
+
+
+@pytest.mark.parametrize(("cell", "value"), [("NA", None), ("nan", None), ("inf", np.inf), ('"0,5"', 0.5)])
+def test_an_unusual_cell_anywhere(engine, read, cell, value):
+    for place in (0, 2047, 2048, 9000):
+        cells = [f"{n}.5" for n in range(10_000)]
+        records = [[float(each)] for each in cells]
+        cells[place], records[place] = cell, [value]
+        text = "n,x\n" + "".join(f"0,{each}\n" for each in cells)
+        assert read("x DOUBLE", text, 20_000, option="REPEAT") == records * 2
+
+
+def test_both_parsers_of_floats_agree(read):
+    """DuckDB's reads a file until it fails, as at NA."""
+    random = Random(3)
+    parts = ["0", "1", "12", "99999999", "39", "400", ".", ".", "e", "E", "-", "+", " ", "x", "f", "inf"]
+    cells = sorted({"".join(random.choices(parts, k=random.randint(1, 6))) for _ in range(20_000)})
+    Path("cells").write_text("".join(f"{n},{cell}\n" for n, cell in enumerate(cells)))
+    for kind in ("FLOAT", "DOUBLE"):
+        options = f"auto_detect = false, ignore_errors = true, columns = {{n: 'INT', x: '{kind}'}}"
+        taken = (
+            duckdb.connect().sql(f"SELECT n FROM read_csv('cells', {options}) WHERE isfinite(x)").fetchall()
+        )
+        body = "".join(f"0,{cells[n]}\n" for (n,) in taken if "+-" not in cells[n])
+        quick, careful = (read(f"x {kind}", f"n,x\n0,{first}\n{body}") for first in ("", "NA"))
+        assert len(quick) > 500 and repr(quick) == repr(careful)
 
 
 def test_a_late_malformed_line_is_no_quiet_end(read):

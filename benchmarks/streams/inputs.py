@@ -141,8 +141,13 @@ TABLE = """DECLARE x DOUBLE, n INTEGER, z DOUBLE STREAM src, 1/1000 TABLEFILE '{
 
 def _write_table(con: duckdb.DuckDBPyConnection, name: str, count: int) -> None:
     """Readings with four decimals, whole numbers with some NULLs, and doubles with all their digits."""
-    con.execute(f"""COPY (SELECT (hash(range) % 1000000) / 1e4 AS x, nullif(hash(range, 1) % 1000, 0)::INT AS n,
+    con.execute(f"""COPY (SELECT (hash(range) % 1000000) / 1e4 AS x,
+        nullif(hash(range, 1) % 1000, 0)::INT AS n,
         hash(range, 2) / 2 ** 64 AS z FROM range({count})) TO '{name}'""")
+
+
+def _answer(con: duckdb.DuckDBPyConnection, query: str) -> Any:
+    return con.execute(query).fetchall()[0][0]
 
 
 def tables(scale: float) -> Iterator[Line]:
@@ -155,11 +160,11 @@ def tables(scale: float) -> Iterator[Line]:
             _write_table(con, name, count)
             total = f"SELECT sum(x + n + z) FROM '{name}'"
             results = _run(rdb.Engine(), TABLE.format(name=name, kept=f"RETENTION {count}")).to_numpy("out")
-            check_agreement({"rabbet": np.nansum(results), "DuckDB": con.execute(total).fetchall()[0][0]})
+            check_agreement({"rabbet": np.nansum(results), "DuckDB": _answer(con, total)})
             ours = partial(_run, rdb.Engine(), TABLE.format(name=name, kept=""))
             contenders = {
                 "TABLEFILE": Contender(partial(_closing, ours), count, checked=False),
-                "DuckDB, `sum`": Contender(partial(con.execute, total), count, checked=False),
+                "DuckDB, `sum`": Contender(partial(_answer, con, total), count, checked=False),
             }
             yield from _against(f"{name}, {count:,} rows", race(contenders), "ns/row")
 

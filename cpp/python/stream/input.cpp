@@ -117,10 +117,12 @@ void bind_input(nb::module_& module, nb::class_<Engine>& engine) {
 TableScan read_table(const std::string& path, const Descriptor& descriptor) {
     const nb::object scan = nb::module_::import_("rabbet.stream.tables")
                                 .attr("scan")(path_of(path), nb::cast(descriptor, nb::rv_policy::copy));
-    const char decimal_mark = nb::cast<char>(scan[1]);
-    auto& original = capsule_content<ArrowArrayStream>(scan[0], "arrow_array_stream");
-    const TableScan taken{original, decimal_mark};
-    original.release = nullptr;
+    const auto take = [](nb::handle capsule) {
+        return std::exchange(capsule_content<ArrowArrayStream>(capsule, "arrow_array_stream"), {});
+    };
+    TableScan taken{.rows = {}, .quick_rows = {}, .decimal_mark = nb::cast<char>(scan.attr("decimal_mark"))};
+    taken.rows = take(scan.attr("rows"));
+    if (const nb::object quick = scan.attr("quick_rows"); !quick.is_none()) taken.quick_rows = take(quick);
     return taken;
 }
 

@@ -233,6 +233,7 @@ void ArrowColumn::read(const ArrowArray& array, std::int64_t first, const Filler
                                       static_cast<std::ptrdiff_t>(type_.width)});
         return;
     }
+    if (type_.layout == Layout::text_view) return read_views(array, start, filler);
     for (std::size_t row = 0; row < count; ++row) {
         const std::int64_t index = start + static_cast<std::int64_t>(row);
         if (type_.is_list() || type_.layout == Layout::null) {
@@ -240,6 +241,17 @@ void ArrowColumn::read(const ArrowArray& array, std::int64_t first, const Filler
         } else {
             put(type_, array, index, filler, element_, row);
         }
+    }
+}
+
+void ArrowColumn::read_views(const ArrowArray& array, std::int64_t start, const Filler& filler) const {
+    if (may_have_nulls(array)) mark_nulls(array, start, filler.count(), filler.nulls(element_));
+    std::array<std::string_view, 256> texts;
+    for (std::size_t first = 0; first < filler.count(); first += texts.size()) {
+        const std::size_t count = std::min(texts.size(), filler.count() - first);
+        for (std::size_t row = 0; row < count; ++row, ++start)
+            texts[row] = is_null(array, start) ? std::string_view() : viewed_text(array, start);
+        filler.part(first, count).put_texts(element_, std::span(texts).first(count));
     }
 }
 

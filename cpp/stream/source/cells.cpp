@@ -40,7 +40,7 @@ bool parse_spelled(const std::string& number, T& value) {
 }
 
 template <class T>
-Parsed parse_slowly(std::string_view cell, char decimal_mark, T& value) {
+Parsed parse(std::string_view cell, char decimal_mark, T& value) {
     cell = trimmed(cell);
     if (cell.empty() || is_missing_number(cell)) return Parsed::null;
     if (equals_in_any_case(cell, "true") || equals_in_any_case(cell, "false")) {
@@ -54,15 +54,14 @@ Parsed parse_slowly(std::string_view cell, char decimal_mark, T& value) {
     return parse_spelled(number, value) ? Parsed::value : Parsed::misfit;
 }
 
-template <class T>
-Parsed parse(std::string_view cell, char decimal_mark, std::byte* output) {
-    T value{};
-    bool is_plain = parse_all(cell, value);
-    if constexpr (std::is_floating_point_v<T>)
-        is_plain = is_plain && !std::isnan(value) && (decimal_mark == '.' || !looks_grouped(cell));
-    const Parsed parsed = is_plain ? Parsed::value : parse_slowly(cell, decimal_mark, value);
-    std::memcpy(output, &value, sizeof value);
-    return parsed;
+// Like a Scanner's text: each cell has a blank after it, and there is room to read past the last.
+std::vector<char> joined(std::span<const std::string_view> cells) {
+    std::size_t size = 2 * sizeof(std::uint64_t);
+    for (const std::string_view cell : cells) size += cell.size() + 1;
+    std::vector<char> text(size, ' ');
+    char* next = text.data();
+    for (const std::string_view cell : cells) next = std::copy_n(cell.data(), cell.size(), next) + 1;
+    return text;
 }
 
 }  // namespace
@@ -83,7 +82,31 @@ bool looks_grouped(std::string_view cell) {
 }
 
 Parsed parse_cell(std::string_view cell, FieldType type, char decimal_mark, std::byte* output) {
-    return with_number_type(type, [&]<class T>(T) { return parse<T>(cell, decimal_mark, output); });
+    return with_number_type(type, [&](auto value) {
+        const Parsed parsed = parse(cell, decimal_mark, value);
+        std::memcpy(output, &value, sizeof value);
+        return parsed;
+    });
+}
+
+std::vector<std::size_t> parse_plain_cells(std::span<const std::string_view> cells, FieldType type,
+                                           char decimal_mark, std::byte* output) {
+    std::vector<char> text = joined(cells);
+    if (decimal_mark == ',') {
+        for (char& c : text)
+            c = c == ',' || c == '.' ? static_cast<char>(c ^ ',' ^ '.') : c;  // they change places
+    }
+    std::vector<std::size_t> others;
+    with_number_type(type, [&](auto value) {
+        const char* next = text.data();
+        for (std::size_t index = 0; index < cells.size(); ++index) {
+            const char* end = next + cells[index].size();
+            if (parse_number(next, end + 1, value) != end) others.push_back(index);
+            std::memcpy(output + index * sizeof value, &value, sizeof value);
+            next = end + 1;
+        }
+    });
+    return others;
 }
 
 }  // namespace rabbet::stream

@@ -3,7 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
+#include <vector>
 
 #include "stream/record/field.hpp"
 
@@ -19,5 +21,9 @@ bool looks_grouped(std::string_view cell);
 // Stores a number of that type. A whole type takes any spelling of a whole number, such as 2.0 or 1e3, and
 // nothing else. Either mark is a decimal one, but in a cell that looks grouped only `decimal_mark` is.
 Parsed parse_cell(std::string_view cell, FieldType type, char decimal_mark, std::byte* output);
+
+// The same for many cells, much faster, but only for plain numbers. Returns the places of the other cells.
+std::vector<std::size_t> parse_plain_cells(std::span<const std::string_view> cells, FieldType type,
+                                           char decimal_mark, std::byte* output);
 
 }  // namespace rabbet::stream

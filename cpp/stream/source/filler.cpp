@@ -177,6 +177,18 @@ void Filler::put_numbers(std::size_t element, const Numbers& numbers) const {
     }
 }
 
+void Filler::put_texts(std::size_t element, std::span<const std::string_view> texts) const {
+    const auto put_one = [&](std::size_t row) {
+        if (!is_null(element, row)) put_text(element, row, texts[row]);
+    };
+    if (type(element) != FieldType::string && rules_.decimal_mark != 0) {
+        std::ranges::for_each(parse_plain_cells(texts, type(element), rules_.decimal_mark, value(element, 0)),
+                              put_one);
+        return;
+    }
+    for (std::size_t row = 0; row < count_; ++row) put_one(row);
+}
+
 void Filler::put_number(std::size_t element, std::size_t row, const Numbers& numbers) const {
     std::array<std::byte, sizeof(double)> bytes{};
     gather(numbers, 1, bytes.data());

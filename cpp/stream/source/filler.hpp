@@ -62,6 +62,7 @@ class Filler {
 
     // All rows. Those that are NULL by now may hold anything.
     void put_numbers(std::size_t element, const Numbers& numbers) const;
+    void put_texts(std::size_t element, std::span<const std::string_view> texts) const;
     // The first of the numbers.
     void put_number(std::size_t element, std::size_t row, const Numbers& numbers) const;
     void put_whole(std::size_t element, std::size_t row, std::int64_t number) const;

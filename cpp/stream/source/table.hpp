@@ -14,6 +14,9 @@ struct TableScan {
     // Has one column for each element of the stream, in their order, and numbers may be text. Asked again
     // after its end, it starts over. It is read and released under the engine's lock.
     ArrowArrayStream rows{};
+    // Optional: the same rows, with numbers that the reader has parsed. It fails at anything unusual, and
+    // `rows` then takes its place.
+    ArrowArrayStream quick_rows{};
     char decimal_mark = '.';
 };
 

@@ -29,8 +29,9 @@ class Layout:
     delimiter: str
     line_end: str
     header_row: int  # how many rows come before it
+    body_start: int  # no later than the first byte after it
     names: list[str]
-    columns: list[int]  # for each element of the stream
+    columns: list[tuple[int, _core.FieldType]]  # for each element of the stream
     decimal_mark: str  # for numbers such as 1,234, which could also be grouped
     needs_check: bool  # the header is not the first line, or has quotes
 
@@ -64,8 +65,9 @@ def find_layout(file: BinaryIO, descriptor: _core.Descriptor) -> Layout:
         header.delimiter,
         above[-2:] if above.endswith("\r\n") else "\r" if above.endswith("\r") else "\n",
         header.index,
+        header.end,
         header.cells,
-        [column for column, _, _ in shares],
+        [(column, field.type) for column, field, _ in shares],
         _decimal_mark(text, header, numeric),
         header.index > 0 or '"' in above,
     )

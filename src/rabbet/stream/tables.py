@@ -1,7 +1,10 @@
 """The query with which DuckDB reads a TABLEFILE. Only a plan that has one imports this module, and DuckDB."""
 
+import contextlib
+import os
+import re
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import rabbet._core as duck
 from rabbet.sql import library
@@ -13,50 +16,84 @@ _NUMBERS = frozenset(
     ["BOOLEAN", "FLOAT", "DOUBLE"]
     + [sign + size for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")]
 )
+_MOST_SEARCHED = 2 << 30  # bytes; more would hold up `compile` for seconds
 _LONGEST_LINE = 2 << 20  # bytes; DuckDB's own buffers are 16 times as large
 
 
-def scan(path: str, descriptor: _core.Descriptor) -> tuple[object, str]:
-    """For the extension: an Arrow stream with a column for each element, and the file's decimal mark."""
+class Scan(NamedTuple):
+    """The extension's TableScan. The rows are Arrow streams with a column for each element."""
+
+    rows: object
+    quick_rows: object = None
+    decimal_mark: str = "."
+
+
+def scan(path: str, descriptor: _core.Descriptor) -> Scan:
+    """The extension calls this."""
     library.load()
     with open(path, "rb") as file:
         try:
             if file.read(4) == b"PAR1":
-                return duck.scan_file(_parquet_query(file, descriptor), file.fileno()), "."
-            layout = find_layout(file, descriptor)
-            return duck.scan_file(_csv_query(file, layout), file.fileno()), layout.decimal_mark
+                return Scan(duck.scan_file(_parquet_query(file, descriptor), file.fileno()))
+            return _scan_csv(file, find_layout(file, descriptor))
         except (ValueError, duck.ScanError) as cause:
             error = DataError(f"'{path}': {cause}")
     logger.error("%s", error)
     raise error
 
 
-def _csv_query(file: BinaryIO, layout: Layout) -> str:
-    """Each cell stays text: DuckDB's casts would round 1.5 to an integer."""
-    everything = [f"c{index}" for index in range(len(layout.names))]
-    wanted = ", ".join(everything[column] for column in layout.columns)
-    types = ", ".join(f"{name}: 'VARCHAR'" for name in everything)
-
-    def reader(skipped: int) -> str:
-        return f"""read_csv($1, auto_detect = false, header = false, skip = {skipped}, columns = {{{types}}},
-            delim = '{layout.delimiter}', new_line = '{layout.line_end.encode("unicode_escape").decode()}',
-            quote = '"', escape = '"', compression = 'none', hive_partitioning = false,
-            max_line_size = {_LONGEST_LINE}, buffer_size = {_LONGEST_LINE})"""
-
+def _scan_csv(file: BinaryIO, layout: Layout) -> Scan:
+    """Cells stay text, as DuckDB's casts would round 1.5 to an integer. Only the quick scan parses floats."""
+    wanted = ", ".join(f"c{column}" for column, _ in layout.columns)
     # Where DuckDB cannot follow the quotes in the rows that it skips, it gives no rows and no error.
     if layout.needs_check:
-        header = duck.query_file(f"SELECT {wanted} FROM {reader(layout.header_row)} LIMIT 1", file.fileno())
-        if header != [[layout.names[column] for column in layout.columns]]:
+        query = f"SELECT {wanted} FROM {_csv_reader(layout, with_header=True)} LIMIT 1"
+        if duck.query_file(query, file.fileno()) != [[layout.names[column] for column, _ in layout.columns]]:
             raise ValueError("the lines down to its header have a stray quote, or mix kinds of line endings")
+    limit = f"LIMIT {_count_rows(file, layout)}" if ends_in_empty_row(file, layout) else ""
+    rows = duck.scan_file(f"SELECT {wanted} FROM {_csv_reader(layout)} {limit}", file.fileno())
 
-    rows = reader(layout.header_row + 1)
-    if not ends_in_empty_row(file, layout):
-        return f"SELECT {wanted} FROM {rows}"
-    numbered = f"SELECT row_number() OVER () AS n, coalesce({', '.join(everything)}) AS content FROM {rows}"
-    [[count]] = duck.query_file(
-        f"SELECT coalesce(max(n), 0)::VARCHAR FROM ({numbered}) WHERE content IS NOT NULL", file.fileno()
-    )
-    return f"SELECT {wanted} FROM {rows} LIMIT {count}"
+    floats = {column: kind.name for column, kind in layout.columns if kind.name in ("FLOAT", "DOUBLE")}
+    shares_columns = len(dict(layout.columns)) < len(layout.columns)
+    quick_rows = None
+    if floats and layout.decimal_mark == "." and not shares_columns and not _may_mislead(file, layout):
+        unusual = " OR ".join(f"NOT isfinite(c{column})" for column in floats)
+        query = f"""SELECT {wanted} FROM {_csv_reader(layout, floats)}
+            WHERE CASE WHEN {unusual} THEN error('not finite') ELSE true END {limit}"""
+        with contextlib.suppress(duck.ScanError):
+            quick_rows = duck.scan_file(query, file.fileno())
+    return Scan(rows, quick_rows, layout.decimal_mark)
+
+
+def _may_mislead(file: BinaryIO, layout: Layout) -> bool:
+    """DuckDB parses the floats 12_1 as 121, and +-9 as -9. Any text like that rules out the quick scan."""
+    if file.seek(0, os.SEEK_END) > _MOST_SEARCHED:
+        return True
+    file.seek(layout.body_start)
+    last = b""
+    while piece := file.read(1 << 18):
+        for text in (last + piece[:1], piece):
+            if (b"_" in text and re.search(rb"_\d", text)) or (b"+" in text and b"+-" in text):
+                return True
+        last = piece[-1:]
+    return False
+
+
+def _csv_reader(layout: Layout, types: dict[int, str] | None = None, with_header: bool = False) -> str:
+    columns = (f"c{index}: '{(types or {}).get(index, 'VARCHAR')}'" for index in range(len(layout.names)))
+    return f"""read_csv($1, auto_detect = false, columns = {{{", ".join(columns)}}},
+        header = false, skip = {layout.header_row + (0 if with_header else 1)},
+        delim = '{layout.delimiter}', new_line = '{layout.line_end.encode("unicode_escape").decode()}',
+        quote = '"', escape = '"', compression = 'none', hive_partitioning = false,
+        max_line_size = {_LONGEST_LINE}, buffer_size = {_LONGEST_LINE})"""
+
+
+def _count_rows(file: BinaryIO, layout: Layout) -> int:
+    """Down to the last that has anything in it."""
+    cells = ", ".join(f"c{index}" for index in range(len(layout.names)))
+    numbered = f"SELECT row_number() OVER () AS n, coalesce({cells}) AS content FROM {_csv_reader(layout)}"
+    query = f"SELECT coalesce(max(n), 0)::VARCHAR FROM ({numbered}) WHERE content IS NOT NULL"
+    return int(str(duck.query_file(query, file.fileno())[0][0]))
 
 
 def _parquet_query(file: BinaryIO, descriptor: _core.Descriptor) -> str:
