@@ -94,6 +94,15 @@ def test_a_title_may_be_a_fields_name(read):
     assert read("name STRING[4]", ",name\n0,name\n") == [["name"]]
 
 
+def test_a_total_may_be_data(read):
+    assert read("x INTEGER", "kind,x\ntotal,1\npart,2\ntotal,3\n") == [[1], [2], [3]]
+    assert read("total INTEGER", "total\n") == [[None]]
+
+
+def test_a_space_after_each_separator_is_no_text(read):
+    assert read("n BYTE, s STRING[3]", "n, s\n1, a b\n2, \n") == [[1, "a b"], [2, None]]
+
+
 def test_numbers_that_could_be_grouped(read):
     assert read(PAIR, "x,y\n1,1.234\n") == read(PAIR, "x;y\n1;1,234\n") == [[1, 1.234]]
     assert read("y DOUBLE", "x\ty\n1\t1,234\n1\t0,5\n") == [[1.234], [0.5]]
@@ -140,13 +149,14 @@ REFUSALS = [
     ("x,y\n1,5%\n", "without a unit"),
     ("x,y\n1,#DIV/0!\n", "a spreadsheet's error"),
     ("x,y\ns,mV\n1,2\n", "data row 1, column 'x' (INTEGER): 's' does not fit. It is not a number"),
-    ("x,y\n1,2,5\n", "Line: 2\nOriginal Line: 1,2,5\nExpected Number of Columns: 2 Found: 3"),
-    ("title\nx,y\n1,2\n3\n", "Line: 4\nOriginal Line: 3\nExpected Number of Columns: 2 Found: 1"),
+    ("x,y\n1,2,5\n", "Line: 2 | Original Line: 1,2,5 | Expected Number of Columns: 2 Found: 3"),
+    ("title\nx,y\n1,2\n3\n", "Line: 4 | Original Line: 3 | Expected Number of Columns: 2 Found: 1"),
     ('x,y\n1,"2\n3,4\n', "unterminated quote"),
     ("x,y\n1,2\r\n3,4\n", "mixes kinds of line endings"),
     ('"a" title\nx,y\n1,2\n', "quote"),
     ("title\r\nx,y\n1,2\n", "line endings"),
     (b"x,y\n1,\xe9\n", "not utf-8"),
+    ("t,x,y\n0,1,2\n1,3,4\nTotal,4,6\n,,\n", "its last row starts with 'Total', and seems to be a summary"),
     ("x,z\n1,2\n", "there is no column 'y' among 'x', 'z'"),
     ("1,2\n3,4\n", "there is no column 'x' among '1', '2'"),
     ("x,y,y\n1,2,3\n", "there is more than one column 'y'"),

@@ -48,13 +48,19 @@ def _against(work: str, times: dict[str, float], unit: str) -> Iterator[Line]:
         yield Line("", subject, f"{figure(own)} {unit}", f"{figure(own / yardstick)}x", "at most 1.5x", met)
 
 
-def _push_blocks(engine: rdb.Engine, rql: str, values: Any) -> rdb.Engine:
+def _push_blocks(engine: rdb.Engine, rql: str, rounds: list[list[Any]]) -> rdb.Engine:
     engine.compile(rql)
-    for first in range(0, len(values), BLOCK):
-        engine.push("src", values[first : first + BLOCK])
+    for blocks in rounds:
+        for block in blocks:
+            engine.push("src", block)
         engine.run()
     engine.end("src")
     return engine
+
+
+def _rounds(values: Any, pushes_per_run: int) -> list[list[Any]]:
+    blocks = [values[first : first + BLOCK] for first in range(0, len(values), BLOCK)]
+    return [blocks[first : first + pushes_per_run] for first in range(0, len(blocks), pushes_per_run)]
 
 
 def _run(engine: rdb.Engine, rql: str) -> rdb.Engine:
@@ -71,14 +77,19 @@ def pushes(scale: float) -> Iterator[Line]:
     count = scaled(VALUES, scale)
     with workspace():
         values = _write_inputs(count)
+        ways = {
+            "PUSH, NumPy": _rounds(values, 1),
+            "PUSH, Arrow": _rounds(pa.array(values), 1),
+            "PUSH, NumPy, 32 to a run": _rounds(values, 32),
+        }
         for title, plan in PLANS.items():
             for place, kept in [("disk", "PERSISTENT"), ("VOLATILE", f"RETENTION {count} VOLATILE")]:
                 rql = partial(plan.format, kept=kept, repeat="REPEAT")
                 runs = {
-                    "PUSH, NumPy": partial(_push_blocks, rdb.Engine(), rql(source="PUSH"), values),
-                    "PUSH, Arrow": partial(_push_blocks, rdb.Engine(), rql(source="PUSH"), pa.array(values)),
-                    "BINFILE": partial(_run, rdb.Engine(), rql(source=FILE)),
+                    name: partial(_push_blocks, rdb.Engine(), rql(source="PUSH"), rounds)
+                    for name, rounds in ways.items()
                 }
+                runs["BINFILE"] = partial(_run, rdb.Engine(), rql(source=FILE))
                 check_agreement({name: run().to_numpy("out") for name, run in runs.items()}, tolerance=0)
                 times = race(
                     {

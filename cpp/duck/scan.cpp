@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <sstream>
 #include <system_error>
 #include <utility>
 
@@ -63,6 +64,25 @@ class Alias {
     int number_;
 };
 
+// DuckDB quotes the whole of a bad row, which after an open quote may be the rest of the file.
+std::string in_one_line(const std::string& message) {
+    constexpr std::size_t longest_line = 200;
+    constexpr std::size_t first_lines = 3;
+    std::vector<std::string> lines;
+    std::istringstream text(message);
+    for (std::string line; std::getline(text, line);) {
+        std::erase(line, '\r');
+        if (line.size() > longest_line)
+            line.erase(std::min(line.find_first_of(" ,;\t", longest_line), line.size()));
+        if (line.empty()) continue;
+        if (lines.size() > first_lines) lines.pop_back();
+        lines.push_back(line);
+    }
+    std::string joined;
+    for (const std::string& line : lines) joined += (joined.empty() ? "" : " | ") + line;
+    return joined;
+}
+
 class Query {
   public:
     Query(std::string sql, int file) : sql_(std::move(sql)), file_(file) { start(); }
@@ -116,7 +136,7 @@ class Query {
         const std::string path = file_.path();
         for (std::size_t at = 0; (at = text.find(path, at)) != std::string::npos;)
             text.erase(at, path.size());
-        throw ScanError(text);
+        throw ScanError(in_one_line(text));
     }
 
     std::string sql_;

@@ -15,13 +15,13 @@ std::shared_ptr<Inbox> inbox_of(const Engine& engine, const std::string& stream)
     return without_gil([&] { return engine.inbox(stream); });
 }
 
-// Gives `convert` the stream's descriptor, and pushes the parcels that it returns.
+// Gives `convert` the stream's inbox, and pushes the parcels that it returns.
 template <class Convert>
 void push_converted(const Engine& engine, const std::string& stream, Convert convert) {
     const std::shared_ptr<Inbox> inbox = inbox_of(engine, stream);
     inbox->check_open();
     try {
-        auto parcels = convert(inbox->descriptor());
+        auto parcels = convert(*inbox);
         inbox->push(parcels);
     } catch (const Misfit& misfit) {
         const std::string row = misfit.row ? "row " + std::to_string(*misfit.row) + ", " : "";
@@ -29,24 +29,26 @@ void push_converted(const Engine& engine, const std::string& stream, Convert con
     }
 }
 
-std::array<Parcel, 1> parcel_of(const Descriptor& descriptor, std::span<const std::unique_ptr<Grid>> grids) {
-    Parcel parcel(descriptor, grids.front()->rows());
-    const Filler filler(descriptor, parcel.block(), {});
+std::array<Parcel, 1> parcel_of(Inbox& inbox, std::span<const std::unique_ptr<Grid>> grids) {
+    Parcel parcel = inbox.parcel(grids.front()->rows());
+    const Filler filler(inbox.descriptor(), parcel.block(), {});
     for (const std::unique_ptr<Grid>& grid : grids) grid->fill(filler);
     filler.finish();
     return {std::move(parcel)};
 }
 
 void push_rows(const Engine& engine, const std::string& stream, nb::handle data) {
-    push_converted(engine, stream, [&](const Descriptor& descriptor) {
+    push_converted(engine, stream, [&](Inbox& inbox) {
+        const Descriptor& descriptor = inbox.descriptor();
         const std::array grids{grid_of(data, {descriptor, 0, descriptor.places().size()})};
-        return parcel_of(descriptor, grids);
+        return parcel_of(inbox, grids);
     });
 }
 
 void push_columns(const Engine& engine, const std::string& stream, std::vector<std::string> names,
                   nb::callable column_at) {
-    push_converted(engine, stream, [&](const Descriptor& descriptor) {
+    push_converted(engine, stream, [&](Inbox& inbox) {
+        const Descriptor& descriptor = inbox.descriptor();
         std::vector<std::unique_ptr<Grid>> grids;
         const std::vector<ColumnShare> shares = ColumnNames(names).shares(descriptor);
         for (const auto& [column, element, width] : shares) {
@@ -57,17 +59,18 @@ void push_columns(const Engine& engine, const std::string& stream, std::vector<s
                          ", and column '" + names[shares.front().column] + "' " +
                          std::to_string(grids.front()->rows()));
         }
-        return parcel_of(descriptor, grids);
+        return parcel_of(inbox, grids);
     });
 }
 
-std::vector<Parcel> parcels_of(ArrowInput input, const Descriptor& descriptor) {
+std::vector<Parcel> parcels_of(ArrowInput input, Inbox& inbox) {
+    const Descriptor& descriptor = inbox.descriptor();
     const ArrowTable table(input.schema(), descriptor);
     std::vector<Parcel> parcels;
     std::size_t rows = 0;
     WithoutGil released;
     while (const Imported<ArrowArray> batch = input.next()) {
-        const Filler filler(descriptor, parcels.emplace_back(descriptor, batch->length).block(), {});
+        const Filler filler(descriptor, parcels.emplace_back(inbox.parcel(batch->length)).block(), {});
         try {
             table.read(*batch, filler);
         } catch (const Misfit& misfit) {
@@ -81,8 +84,7 @@ std::vector<Parcel> parcels_of(ArrowInput input, const Descriptor& descriptor) {
 }
 
 void push_arrow(const Engine& engine, const std::string& stream, nb::handle data) {
-    push_converted(engine, stream,
-                   [&](const Descriptor& descriptor) { return parcels_of(ArrowInput(data), descriptor); });
+    push_converted(engine, stream, [&](Inbox& inbox) { return parcels_of(ArrowInput(data), inbox); });
 }
 
 nb::list shares_of(const ColumnNames& names, const Descriptor& descriptor) {

@@ -11,6 +11,13 @@ nb::object ask_inputs(const char* function, nb::handle value) {
     return nb::module_::import_("rabbet.stream.inputs").attr(function)(value);
 }
 
+// A value that is_scalar(), or else a refusal. Lists of NumPy's numbers are too common to ask Python about.
+nb::object plain_scalar(nb::handle value) {
+    const std::string_view type = Py_TYPE(value.ptr())->tp_name;
+    if (type.starts_with("numpy.int") || type.starts_with("numpy.uint")) return nb::int_(value);
+    return type == "numpy.float32" ? nb::float_(value) : ask_inputs("scalar", value);
+}
+
 std::string problem_of(nb::handle refusal) { return nb::str(refusal.attr("problem")).c_str(); }
 
 bool is_scalar(nb::handle value) {
@@ -54,7 +61,7 @@ void put(nb::handle value, const Filler& filler, std::size_t element, std::size_
     if (PyUnicode_Check(object)) return put_string(value, filler, element, row);
     if (PyBytes_Check(object)) return filler.put_text(element, row, string_of(nb::borrow<nb::bytes>(value)));
 
-    const nb::object plain = ask_inputs("scalar", value);
+    const nb::object plain = plain_scalar(value);
     if (!is_scalar(plain)) return filler.refuse(element, row, problem_of(plain));
     if (PyFloat_Check(plain.ptr())) {
         // A Decimal or a Fraction must not become whole, or infinite, by being rounded.
@@ -72,7 +79,7 @@ class ObjectGrid final : public Grid {
     ObjectGrid(nb::handle data, Target target) : target_(target) {
         const std::optional<nb::tuple> items = items_of(data);
         if (!items && !is_scalar(data)) {
-            const nb::object plain = ask_inputs("scalar", data);
+            const nb::object plain = plain_scalar(data);
             if (!is_scalar(plain)) throw Misfit(columns_named(target) + ": " + problem_of(plain));
         }
         rows_ = items && !is_one_row(*items) ? *items : nb::make_tuple(data);

@@ -12,6 +12,7 @@ namespace {
 
 // Small pushes that have to wait share parcels of this size, since each parcel has its overhead.
 constexpr std::size_t shared_parcel_bytes = std::size_t{16} << 10;
+constexpr std::size_t largest_spare_bytes = std::size_t{256} << 10;
 
 // A multiple of 8 keeps each column aligned, whatever the widths before it.
 std::size_t padded(std::size_t count) { return (count + 7) / 8 * 8; }
@@ -58,6 +59,19 @@ void Inbox::check_open_locked() const {
         throw ConfigError("stream '" + name_ + "' has ended; compile the plan again to push more");
 }
 
+Parcel Inbox::parcel(std::size_t count) {
+    std::unique_lock lock(mutex_);
+    if (!spare_ || spare_->capacity() != count) {
+        lock.unlock();
+        return {*descriptor_, count};
+    }
+    Parcel parcel = std::move(*spare_);
+    spare_.reset();
+    parcel.count = count;
+    for (Column& column : parcel.block().columns) column.has_nulls = false;
+    return parcel;
+}
+
 void Inbox::push(std::span<Parcel> parcels) {
     const std::scoped_lock lock(mutex_);
     check_open_locked();
@@ -82,7 +96,8 @@ void Inbox::enqueue(Parcel& parcel) {
         queue_.push_back(std::move(parcel));
         return;
     }
-    if (queue_.back().room() < parcel.count) queue_.emplace_back(*descriptor_, shared_count).count = 0;
+    if (queue_.back().count + parcel.count > queue_.back().capacity())
+        queue_.emplace_back(*descriptor_, shared_count).count = 0;
     Parcel& last = queue_.back();
     copy(*descriptor_, parcel.block(), 0, parcel.count, last.block(), last.count);
     last.count += parcel.count;
@@ -128,6 +143,7 @@ std::size_t Inbox::read(Block block) {
         done += count;
         next_ += count;
         if (next_ < parcel.count) break;
+        if (parcel.capacity() * descriptor_->size_bytes() <= largest_spare_bytes) spare_ = std::move(parcel);
         queue_.pop_front();
         next_ = 0;
     }

@@ -6,6 +6,7 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -27,7 +28,7 @@ class Parcel {
     Parcel(const Descriptor& descriptor, std::size_t capacity);
 
     Block block() { return {columns_, capacity_}; }
-    std::size_t room() const { return capacity_ - count; }
+    std::size_t capacity() const { return capacity_; }
 
     std::size_t count;  // the capacity, at first
 
@@ -49,6 +50,8 @@ class Inbox final : public Source {
 
     // Throws what push() would, because of end() or the state of the plan.
     void check_open() const;
+    // To be filled and pushed. It is the last one that was read, where that has the size.
+    Parcel parcel(std::size_t count);
     // Takes all of the parcels in one step, or none.
     void push(std::span<Parcel> parcels);
     void end();
@@ -76,6 +79,7 @@ class Inbox final : public Source {
 
     mutable std::mutex mutex_;
     std::deque<Parcel> queue_;
+    std::optional<Parcel> spare_;
     std::size_t next_ = 0;  // in the first parcel
     std::int64_t pending_ = 0;
     bool is_abandoned_ = false;

@@ -14,12 +14,14 @@ from rabbet.stream import _core
 
 _HEAD_BYTES = 1 << 20
 _HEAD_ROWS = 200
+_TAIL_BYTES = 1 << 16
 _DELIMITERS = ";,\t|"  # a single column goes with the first, which leaves its decimal commas alone
 _OTHER_FORMATS = {
     (b"\xff\xfe", b"\xfe\xff"): "the file is UTF-16; save it as CSV UTF-8",
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "the file is a workbook or an archive; save the sheet as CSV UTF-8",
     (b"\x1f\x8b", b"\x28\xb5\x2f\xfd"): "the file is compressed; unpack it first",
 }
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|average|mean):?", re.IGNORECASE)
 _MARKED = re.compile(r"[+-]?\d*([.,])\d+([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -34,6 +36,7 @@ class Layout:
     columns: list[tuple[int, _core.FieldType]]  # for each element of the stream
     decimal_mark: str  # for numbers such as 1,234, which could also be grouped
     needs_check: bool  # the header is not the first line, or has quotes
+    ends_in_empty_row: bool
 
 
 @dataclass
@@ -61,25 +64,38 @@ def find_layout(file: BinaryIO, descriptor: _core.Descriptor) -> Layout:
             )
     numeric = [column for column, field, _ in shares if field.type is not _core.FieldType.STRING]
     above = text[: header.end]
+    last_line, empty_lines = _last_rows(file, header.delimiter)
+    _check_not_summary(last_line, header.delimiter, text[header.end :])
     return Layout(
-        header.delimiter,
-        above[-2:] if above.endswith("\r\n") else "\r" if above.endswith("\r") else "\n",
-        header.index,
-        header.end,
-        header.cells,
-        [(column, field.type) for column, field, _ in shares],
-        _decimal_mark(text, header, numeric),
-        header.index > 0 or '"' in above,
+        delimiter=header.delimiter,
+        line_end="\r\n" if above.endswith("\r\n") else "\r" if above.endswith("\r") else "\n",
+        header_row=header.index,
+        body_start=header.end,
+        names=header.cells,
+        columns=[(column, field.type) for column, field, _ in shares],
+        decimal_mark=_decimal_mark(text, header, numeric),
+        needs_check=header.index > 0 or '"' in above,
+        # DuckDB skips blank lines by itself, unless there is only one column.
+        ends_in_empty_row=any(empty_lines) if len(header.cells) > 1 else bool(empty_lines),
     )
 
 
-def ends_in_empty_row(file: BinaryIO, layout: Layout) -> bool:
-    """DuckDB skips blank lines by itself, unless there is only one column."""
+def _last_rows(file: BinaryIO, delimiter: str) -> tuple[str, list[str]]:
+    """The last line with anything in it, if it is near the end, and the empty ones after it."""
     size = file.seek(0, os.SEEK_END)
-    file.seek(max(size - len(layout.names) - 4096, 0))
+    file.seek(max(size - _TAIL_BYTES, 0))
     tail = file.read().decode("latin-1")
-    lines = tail[len(tail.rstrip(layout.delimiter + "\r\n")) :].splitlines()[1:]
-    return bool(lines) if len(layout.names) == 1 else any(lines)
+    content = tail.rstrip(delimiter + "\r\n")
+    last_start = max(content.rfind("\n"), content.rfind("\r")) + 1
+    return content[last_start:], tail[len(content) :].splitlines()[1:]
+
+
+def _check_not_summary(line: str, delimiter: str, body: str) -> None:
+    """A spreadsheet's totals would pass for one more record. A label that other rows have too is data."""
+    label = line.lstrip(delimiter).partition(delimiter)[0].strip('" ')
+    others = body.rstrip(delimiter + "\r\n").removesuffix(line)
+    if _SUMMARY.fullmatch(label) and others.strip() and label not in others:
+        raise ValueError(f"its last row starts with {label!r}, and seems to be a summary; remove that row")
 
 
 def _rows(text: str, delimiter: str) -> Iterator[_Row]:

@@ -13,7 +13,7 @@ import numpy.typing as npt
 
 from rabbet.stream import _core
 
-_SCALARS = frozenset([float, int, bool, str, bytes, type(None)])
+_SCALARS = frozenset([float, int, bool, str, bytes, type(None), np.float64, np.float32, np.int64, np.int32])
 _HOST_DEVICES = (1, 3, 11)  # DLPack's CPU, and the pinned memory of CUDA and of ROCm
 
 
@@ -32,14 +32,18 @@ class _Refusal:
 
 def push(engine: _core.Engine, stream: str, data: Any) -> None:
     kind = type(data)
-    if (kind is np.ndarray and data.dtype.char in "dfilqhBHIL") or kind in _SCALARS:
+    if (
+        (kind is np.ndarray and data.dtype.char in "dfilh")
+        or kind in _SCALARS
+        or (kind in (tuple, list) and data and type(data[0]) in _SCALARS)
+    ):
         engine.push_rows(stream, data)
+    elif _is_arrow(data) and not _is_from_pandas(data):
+        engine.push_arrow(stream, data)
     elif columns := _columns_of(data):
         engine.push_columns(stream, columns.names, lambda index: _grid(columns.column_at(index)))
-    elif _is_arrow(grid := _grid(data)):
-        engine.push_arrow(stream, grid)
     else:
-        engine.push_rows(stream, grid)
+        engine.push_rows(stream, _grid(data))
 
 
 def scalar(value: Any) -> object:
@@ -74,6 +78,11 @@ def _pandas() -> Any:
     return sys.modules.get("pandas")
 
 
+def _is_from_pandas(data: object) -> bool:
+    """pandas needs pyarrow to give out Arrow, and would convert the columns that nobody asks for."""
+    return _pandas() is not None and isinstance(data, (_pandas().DataFrame, _pandas().Series))
+
+
 def _is_arrow(data: object) -> bool:
     return hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
 
@@ -96,8 +105,7 @@ def _columns_of(data: Any) -> _Columns | None:
     if _is_named(data):
         mapping = _as_mapping(data)
         return _Columns(list(map(str, mapping)), list(mapping.values()).__getitem__)
-    # pandas needs pyarrow to give out Arrow, and would convert the columns that nobody asks for.
-    if _pandas() and isinstance(data, _pandas().DataFrame):
+    if _is_from_pandas(data) and data.ndim == 2:
         return _Columns(list(map(str, data.columns)), lambda index: data.iloc[:, index])
     return None
 
@@ -114,7 +122,7 @@ def _grid(data: Any) -> object:
         return data
     if isinstance(data, np.ndarray):
         return _array(data)
-    if _pandas() and isinstance(data, _pandas().Series):
+    if _is_from_pandas(data) and data.ndim == 1:
         return _series(data)
     if _is_arrow(data):
         return data

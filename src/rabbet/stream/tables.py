@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 import rabbet._core as duck
 from rabbet.sql import library
 from rabbet.stream import _core
-from rabbet.stream.csv_layout import Layout, ends_in_empty_row, find_layout
+from rabbet.stream.csv_layout import Layout, find_layout
 from rabbet.stream.errors import DataError, logger
 
 _NUMBERS = frozenset(
@@ -44,13 +44,10 @@ def scan(path: str, descriptor: _core.Descriptor) -> Scan:
 
 def _scan_csv(file: BinaryIO, layout: Layout) -> Scan:
     """Cells stay text, as DuckDB's casts would round 1.5 to an integer. Only the quick scan parses floats."""
-    wanted = ", ".join(f"c{column}" for column, _ in layout.columns)
-    # Where DuckDB cannot follow the quotes in the rows that it skips, it gives no rows and no error.
+    wanted = ", ".join(_cell(layout, column, kind) for column, kind in layout.columns)
     if layout.needs_check:
-        query = f"SELECT {wanted} FROM {_csv_reader(layout, with_header=True)} LIMIT 1"
-        if duck.query_file(query, file.fileno()) != [[layout.names[column] for column, _ in layout.columns]]:
-            raise ValueError("the lines down to its header have a stray quote, or mix kinds of line endings")
-    limit = f"LIMIT {_count_rows(file, layout)}" if ends_in_empty_row(file, layout) else ""
+        _check_header(file, layout)
+    limit = f"LIMIT {_count_rows(file, layout)}" if layout.ends_in_empty_row else ""
     rows = duck.scan_file(f"SELECT {wanted} FROM {_csv_reader(layout)} {limit}", file.fileno())
 
     floats = {column: kind.name for column, kind in layout.columns if kind.name in ("FLOAT", "DOUBLE")}
@@ -63,6 +60,22 @@ def _scan_csv(file: BinaryIO, layout: Layout) -> Scan:
         with contextlib.suppress(duck.ScanError):
             quick_rows = duck.scan_file(query, file.fileno())
     return Scan(rows, quick_rows, layout.decimal_mark)
+
+
+def _cell(layout: Layout, column: int, kind: _core.FieldType) -> str:
+    """A header such as `x, y` shows that the space belongs to the separator."""
+    is_spaced = kind is _core.FieldType.STRING and layout.names[column].startswith(" ")
+    return f"nullif(ltrim(c{column}, ' '), '')" if is_spaced else f"c{column}"
+
+
+def _check_header(file: BinaryIO, layout: Layout) -> None:
+    """Where DuckDB cannot follow the quotes in the rows that it skips, it gives no rows and no error."""
+    cells = ", ".join(f"trim(c{column}, ' ')" for column, _ in layout.columns)
+    found = duck.query_file(
+        f"SELECT {cells} FROM {_csv_reader(layout, with_header=True)} LIMIT 1", file.fileno()
+    )
+    if found != [[layout.names[column].strip(" ") for column, _ in layout.columns]]:
+        raise ValueError("the lines down to its header have a stray quote, or mix kinds of line endings")
 
 
 def _may_mislead(file: BinaryIO, layout: Layout) -> bool:
