@@ -128,7 +128,7 @@ def test_scalars(pushed):
 def test_nan_is_null_only_in_pandas(pushed):
     for values in ([math.nan], np.array([math.nan]), pl.Series([math.nan])):
         assert repr(pushed("x FLOAT", values)) == "[[nan]]"
-    assert pushed("x FLOAT", pd.Series([math.nan])) == [[None]]
+    assert pushed("x FLOAT", pd.Series([math.nan])) == pushed("x FLOAT", pd.array([None], "Int8")) == [[None]]
 
 
 LIMITS = {"BYTE": np.uint8, "INTEGER": np.int32, "UINT": np.uint32}
@@ -299,6 +299,14 @@ def test_a_refused_push_takes_nothing(engine, pushed, fields, data, message):
     assert (engine.pending("live"), engine.run(), engine.failed) == (0, 0, False)
     engine.push("live", None)
     assert engine.run() == 1
+
+
+def test_a_refused_relation_leaves_its_connection_usable(pushed):
+    con = duckdb.connect()
+    con.create_function("halve", lambda x: x / 2, ["BIGINT"], "DOUBLE")
+    with pytest.raises(rdb.PushError, match="row 1, column 'x'"):
+        pushed("x INTEGER", con.sql("SELECT halve(range) AS x FROM range(5000)"))
+    assert pushed("x FLOAT", con.sql("SELECT halve(3) AS x")) == [[1.5]]
 
 
 def test_the_data_is_copied(engine):

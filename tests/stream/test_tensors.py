@@ -68,3 +68,14 @@ def test_workers_are_refused(torch, tensors, counting):
         list(torch.utils.data.DataLoader(dataset, num_workers=1, multiprocessing_context="fork"))
     with pytest.raises(ValueError, match="num_workers=0"):
         pickle.dumps(dataset)
+
+
+def test_tensors_can_be_pushed(engine):
+    values = torch.tensor([[1.0, 2.0]])
+    engine.compile("DECLARE x DOUBLE, y DOUBLE STREAM live, 1 PUSH\nSELECT * STREAM out FROM live")
+    for data in (values.half(), list(values), torch.complex(values, -values).conj().imag):
+        engine.push("live", data)
+    with pytest.raises(rdb.PushError, match="detach"):
+        engine.push("live", values.clone().requires_grad_())
+    engine.run()
+    assert engine.to_numpy("out").tolist() == [[1, 2]] * 3

@@ -180,6 +180,11 @@ ArrowInput::ArrowInput(nb::handle data) {
     single_ = Imported(capsule_content<ArrowArray>(capsules[1], "arrow_array"));
 }
 
+// Ending a query may wait for its threads, too.
+ArrowInput::~ArrowInput() {
+    if (stream_) without_gil([this] { stream_ = {}; });
+}
+
 Imported<ArrowArray> ArrowInput::next() { return stream_ ? next_batch(stream_) : std::move(single_); }
 
 }  // namespace rabbet::stream::python

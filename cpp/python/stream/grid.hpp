@@ -43,6 +43,9 @@ class ArrowInput {
   public:
     static bool accepts(nb::handle data);
     explicit ArrowInput(nb::handle data);
+    ArrowInput(const ArrowInput&) = delete;
+    ArrowInput& operator=(const ArrowInput&) = delete;
+    ~ArrowInput();
 
     const ArrowSchema& schema() const { return *schema_; }
     // Empty at the end. Needs no GIL, and must not have it: the producer's threads may be waiting for it.

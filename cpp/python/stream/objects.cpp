@@ -11,11 +11,20 @@ nb::object ask_inputs(const char* function, nb::handle value) {
     return nb::module_::import_("rabbet.stream.inputs").attr(function)(value);
 }
 
-// A value that is_scalar(), or else a refusal. Lists of NumPy's numbers are too common to ask Python about.
-nb::object plain_scalar(nb::handle value) {
+// Lists of these two are too common to ask Python about each item.
+bool is_numpy_integer(nb::handle value) {
     const std::string_view type = Py_TYPE(value.ptr())->tp_name;
-    if (type.starts_with("numpy.int") || type.starts_with("numpy.uint")) return nb::int_(value);
-    return type == "numpy.float32" ? nb::float_(value) : ask_inputs("scalar", value);
+    return type.starts_with("numpy.int") || type.starts_with("numpy.uint");
+}
+
+bool is_numpy_float32(nb::handle value) {
+    return std::string_view(Py_TYPE(value.ptr())->tp_name) == "numpy.float32";
+}
+
+// A value that is_scalar(), or else a refusal.
+nb::object plain_scalar(nb::handle value) {
+    if (is_numpy_integer(value)) return nb::int_(value);
+    return is_numpy_float32(value) ? nb::float_(value) : ask_inputs("scalar", value);
 }
 
 std::string problem_of(nb::handle refusal) { return nb::str(refusal.attr("problem")).c_str(); }
@@ -30,7 +39,7 @@ bool is_scalar(nb::handle value) {
 std::optional<nb::tuple> items_of(nb::handle value) {
     if (is_scalar(value)) return {};
     if (PyList_CheckExact(value.ptr()) || PyTuple_CheckExact(value.ptr())) return nb::tuple(value);
-    if (PySequence_Check(value.ptr()) == 0) return {};
+    if (is_numpy_integer(value) || is_numpy_float32(value)) return {};
     const nb::object items = ask_inputs("items", value);
     return items.is_none() ? std::nullopt : std::optional(nb::tuple(items));
 }

@@ -68,9 +68,11 @@ def scalar(value: Any) -> object:
 
 def items(value: Any) -> Sequence[object] | None:
     """For the extension: the values of a row, or None for anything else."""
-    if _is_named(value) or getattr(value, "ndim", 1) == 0 or not hasattr(value, "__len__"):
-        return None
-    return tuple(value)
+    is_sequence = (
+        hasattr(value, "__len__") and hasattr(value, "__getitem__") and getattr(value, "ndim", 1) > 0
+    )
+    # A pandas row has names, which its order must not override.
+    return tuple(value) if is_sequence and not _is_named(value) and not _is_from_pandas(value) else None
 
 
 def _pandas() -> Any:
@@ -80,7 +82,10 @@ def _pandas() -> Any:
 
 def _is_from_pandas(data: object) -> bool:
     """pandas needs pyarrow to give out Arrow, and would convert the columns that nobody asks for."""
-    return _pandas() is not None and isinstance(data, (_pandas().DataFrame, _pandas().Series))
+    pandas = _pandas()
+    return pandas is not None and isinstance(
+        data, (pandas.DataFrame, pandas.Series, pandas.Index, pandas.api.extensions.ExtensionArray)
+    )
 
 
 def _is_arrow(data: object) -> bool:
@@ -123,7 +128,7 @@ def _grid(data: Any) -> object:
     if isinstance(data, np.ndarray):
         return _array(data)
     if _is_from_pandas(data) and data.ndim == 1:
-        return _series(data)
+        return _series(data if hasattr(data, "iloc") else _pandas().Series(data))
     if _is_arrow(data):
         return data
     if hasattr(data, "__dlpack__"):
@@ -157,6 +162,8 @@ def _series(series: Any) -> object:
 def _tensor(tensor: Any) -> object:
     if tensor.__dlpack_device__()[0] not in _HOST_DEVICES:
         return _Refusal("the tensor is not in the CPU's memory; copy it there first, as with .cpu()")
+    if hasattr(tensor, "resolve_neg"):  # PyTorch would give out a lazily negated tensor with the wrong sign
+        tensor = tensor.resolve_neg()
     try:
         return _array(np.from_dlpack(tensor))
     except (BufferError, RuntimeError) as error:
