@@ -48,13 +48,19 @@ def _against(work: str, times: dict[str, float], unit: str) -> Iterator[Line]:
         yield Line("", subject, f"{figure(own)} {unit}", f"{figure(own / yardstick)}x", "at most 1.5x", met)
 
 
-def _push_blocks(engine: rdb.Engine, rql: str, values: Any) -> rdb.Engine:
+def _push_blocks(engine: rdb.Engine, rql: str, rounds: list[list[Any]]) -> rdb.Engine:
     engine.compile(rql)
-    for first in range(0, len(values), BLOCK):
-        engine.push("src", values[first : first + BLOCK])
+    for blocks in rounds:
+        for block in blocks:
+            engine.push("src", block)
         engine.run()
     engine.end("src")
     return engine
+
+
+def _rounds(values: Any, pushes_per_run: int) -> list[list[Any]]:
+    blocks = [values[first : first + BLOCK] for first in range(0, len(values), BLOCK)]
+    return [blocks[first : first + pushes_per_run] for first in range(0, len(blocks), pushes_per_run)]
 
 
 def _run(engine: rdb.Engine, rql: str) -> rdb.Engine:
@@ -71,14 +77,19 @@ def pushes(scale: float) -> Iterator[Line]:
     count = scaled(VALUES, scale)
     with workspace():
         values = _write_inputs(count)
+        ways = {
+            "PUSH, NumPy": _rounds(values, 1),
+            "PUSH, Arrow": _rounds(pa.array(values), 1),
+            "PUSH, NumPy, 32 to a run": _rounds(values, 32),
+        }
         for title, plan in PLANS.items():
             for place, kept in [("disk", "PERSISTENT"), ("VOLATILE", f"RETENTION {count} VOLATILE")]:
                 rql = partial(plan.format, kept=kept, repeat="REPEAT")
                 runs = {
-                    "PUSH, NumPy": partial(_push_blocks, rdb.Engine(), rql(source="PUSH"), values),
-                    "PUSH, Arrow": partial(_push_blocks, rdb.Engine(), rql(source="PUSH"), pa.array(values)),
-                    "BINFILE": partial(_run, rdb.Engine(), rql(source=FILE)),
+                    name: partial(_push_blocks, rdb.Engine(), rql(source="PUSH"), rounds)
+                    for name, rounds in ways.items()
                 }
+                runs["BINFILE"] = partial(_run, rdb.Engine(), rql(source=FILE))
                 check_agreement({name: run().to_numpy("out") for name, run in runs.items()}, tolerance=0)
                 times = race(
                     {
@@ -141,8 +152,13 @@ TABLE = """DECLARE x DOUBLE, n INTEGER, z DOUBLE STREAM src, 1/1000 TABLEFILE '{
 
 def _write_table(con: duckdb.DuckDBPyConnection, name: str, count: int) -> None:
     """Readings with four decimals, whole numbers with some NULLs, and doubles with all their digits."""
-    con.execute(f"""COPY (SELECT (hash(range) % 1000000) / 1e4 AS x, nullif(hash(range, 1) % 1000, 0)::INT AS n,
+    con.execute(f"""COPY (SELECT (hash(range) % 1000000) / 1e4 AS x,
+        nullif(hash(range, 1) % 1000, 0)::INT AS n,
         hash(range, 2) / 2 ** 64 AS z FROM range({count})) TO '{name}'""")
+
+
+def _answer(con: duckdb.DuckDBPyConnection, query: str) -> Any:
+    return con.execute(query).fetchall()[0][0]
 
 
 def tables(scale: float) -> Iterator[Line]:
@@ -155,11 +171,11 @@ def tables(scale: float) -> Iterator[Line]:
             _write_table(con, name, count)
             total = f"SELECT sum(x + n + z) FROM '{name}'"
             results = _run(rdb.Engine(), TABLE.format(name=name, kept=f"RETENTION {count}")).to_numpy("out")
-            check_agreement({"rabbet": np.nansum(results), "DuckDB": con.execute(total).fetchall()[0][0]})
+            check_agreement({"rabbet": np.nansum(results), "DuckDB": _answer(con, total)})
             ours = partial(_run, rdb.Engine(), TABLE.format(name=name, kept=""))
             contenders = {
                 "TABLEFILE": Contender(partial(_closing, ours), count, checked=False),
-                "DuckDB, `sum`": Contender(partial(con.execute, total), count, checked=False),
+                "DuckDB, `sum`": Contender(partial(_answer, con, total), count, checked=False),
             }
             yield from _against(f"{name}, {count:,} rows", race(contenders), "ns/row")
 

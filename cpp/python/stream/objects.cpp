@@ -11,6 +11,22 @@ nb::object ask_inputs(const char* function, nb::handle value) {
     return nb::module_::import_("rabbet.stream.inputs").attr(function)(value);
 }
 
+// Lists of these two are too common to ask Python about each item.
+bool is_numpy_integer(nb::handle value) {
+    const std::string_view type = Py_TYPE(value.ptr())->tp_name;
+    return type.starts_with("numpy.int") || type.starts_with("numpy.uint");
+}
+
+bool is_numpy_float32(nb::handle value) {
+    return std::string_view(Py_TYPE(value.ptr())->tp_name) == "numpy.float32";
+}
+
+// A value that is_scalar(), or else a refusal.
+nb::object plain_scalar(nb::handle value) {
+    if (is_numpy_integer(value)) return nb::int_(value);
+    return is_numpy_float32(value) ? nb::float_(value) : ask_inputs("scalar", value);
+}
+
 std::string problem_of(nb::handle refusal) { return nb::str(refusal.attr("problem")).c_str(); }
 
 bool is_scalar(nb::handle value) {
@@ -23,7 +39,7 @@ bool is_scalar(nb::handle value) {
 std::optional<nb::tuple> items_of(nb::handle value) {
     if (is_scalar(value)) return {};
     if (PyList_CheckExact(value.ptr()) || PyTuple_CheckExact(value.ptr())) return nb::tuple(value);
-    if (PySequence_Check(value.ptr()) == 0) return {};
+    if (is_numpy_integer(value) || is_numpy_float32(value)) return {};
     const nb::object items = ask_inputs("items", value);
     return items.is_none() ? std::nullopt : std::optional(nb::tuple(items));
 }
@@ -54,7 +70,7 @@ void put(nb::handle value, const Filler& filler, std::size_t element, std::size_
     if (PyUnicode_Check(object)) return put_string(value, filler, element, row);
     if (PyBytes_Check(object)) return filler.put_text(element, row, string_of(nb::borrow<nb::bytes>(value)));
 
-    const nb::object plain = ask_inputs("scalar", value);
+    const nb::object plain = plain_scalar(value);
     if (!is_scalar(plain)) return filler.refuse(element, row, problem_of(plain));
     if (PyFloat_Check(plain.ptr())) {
         // A Decimal or a Fraction must not become whole, or infinite, by being rounded.
@@ -72,7 +88,7 @@ class ObjectGrid final : public Grid {
     ObjectGrid(nb::handle data, Target target) : target_(target) {
         const std::optional<nb::tuple> items = items_of(data);
         if (!items && !is_scalar(data)) {
-            const nb::object plain = ask_inputs("scalar", data);
+            const nb::object plain = plain_scalar(data);
             if (!is_scalar(plain)) throw Misfit(columns_named(target) + ": " + problem_of(plain));
         }
         rows_ = items && !is_one_row(*items) ? *items : nb::make_tuple(data);
