@@ -53,7 +53,7 @@ test-2.0: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/stream.stamp
 
 # These do not depend on DuckDB's version, so one environment runs them. For all: make test-1.5 ONCE=
 ONCE ?= tests/stream $(patsubst %,tests/test_%.py,arrays cache containers declarations jitted math_routines \
-	overflow refusals variables)
+	overflow refusals rounding variables)
 test-1.5: $(OLD)/rabbet.stamp $(OLD)/test.stamp
 	$(OLD)/bin/python -m pytest $(addprefix --ignore=,$(ONCE)) $(PYTEST_ARGS)
 

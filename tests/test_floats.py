@@ -136,13 +136,6 @@ def test_division_by_zero_raises(expression):
         compiled(expression)(1.0, np.arange(100.0))
 
 
-@pytest.mark.parametrize("digits", [0, 2, 5, 15])
-def test_rounding_to_digits_agrees_with_python(digits):
-    function = compiled(f"round(x, {digits})")
-    xs = np.concatenate([sample(6), np.arange(-3000, 3000) / 1000, np.arange(3000) / 1e6])
-    assert bits(function(xs, 0)) == bits([round(x, digits) for x in xs.tolist()])
-
-
 def test_float32():
     function = compiled("math.sin(x) * y", np.float32)
     xs = np.linspace(-5, 5, 200, dtype=np.float32)

@@ -7,6 +7,7 @@
 #include "numba/heap.hpp"
 #include "numba/median.hpp"
 #include "numba/operations.hpp"
+#include "numba/rounding.hpp"
 #include "numba/utf8.hpp"
 
 namespace rabbet::numba {
@@ -60,6 +61,7 @@ std::vector<Symbol> runtime_symbols() {
         {"rabbet_read_str", read_str},
         {"rabbet_write_str", write_str},
         {"rabbet_median", median},
+        {"rabbet_round_to_digits", round_to_digits},
         {"rabbet_sweep_heap", sweep_heap},
         {"rabbet_in_lanes", +[] { return false; }},  // for code that Numba links by itself
     };

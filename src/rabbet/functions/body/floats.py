@@ -1,4 +1,4 @@
-"""Floats: powers, rounding and logarithms that agree with Python where Numba's do not."""
+"""Floats: powers, roots and logarithms that agree with Python where Numba's do not."""
 
 import math
 import operator
@@ -7,7 +7,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import types
 
-from rabbet.functions.body.integers import is_integer, result_type, rounded
+from rabbet.functions.body.integers import is_integer, rounded
 from rabbet.functions.body.rules import (
     DOUBLE,
     Emitter,
@@ -15,12 +15,9 @@ from rabbet.functions.body.rules import (
     Operation,
     Policy,
     Value,
-    numba_operation,
     rule,
 )
 from rabbet.functions.machine.libm import exact_name
-
-_MOST_EXACT_DIGITS = 22  # 1e22 is the last power of ten that a double holds exactly
 
 
 def _is_real(*candidates: NumbaType) -> bool:
@@ -94,35 +91,3 @@ def _logarithm_to_base(policy: Policy, operand: NumbaType, base: NumbaType) -> O
         return emitter.apply(operator.truediv, *logarithms)[0]
 
     return Operation(types.float64, (types.float64,) * 2, emit)
-
-
-@rule(round, udf_only=True, keywords=("number", "ndigits"))
-def _round_to_digits(policy: Policy, operand: NumbaType, digits: NumbaType) -> Operation | None:
-    """Rounds the number itself, as Python does, and not its product with a power of ten."""
-    if not _is_real(operand) or not is_integer(digits):
-        return None
-    is_known = isinstance(digits, types.IntegerLiteral) and 0 <= digits.literal_value <= _MOST_EXACT_DIGITS
-    if is_known and is_integer(operand):
-        return Operation(result_type(operand), (result_type(operand), digits), lambda _, value, __: value)
-    if not is_known or operand != types.float64:
-        return numba_operation(round, [operand, digits])
-
-    def emit(emitter: Emitter, value: Value, _: Value) -> Value:
-        builder = emitter.builder
-        scale = DOUBLE(float(10**digits.literal_value))
-        size = rounded(emitter, value, "fabs")
-        scaled = builder.fmul(size, scale)
-        lost = emitter.call("llvm.fma.f64", DOUBLE, size, scale, builder.fneg(scaled))
-        nearest = rounded(emitter, scaled, "rint")
-        offset = builder.fsub(scaled, nearest)
-        # The product's rounding error decides what only looks like a tie.
-        for tie, comparison in ((0.5, ">"), (-0.5, "<")):
-            is_beyond = builder.and_(
-                builder.fcmp_ordered("==", offset, DOUBLE(tie)),
-                builder.fcmp_ordered(comparison, lost, DOUBLE(0.0)),
-            )
-            nearest = builder.select(is_beyond, builder.fadd(nearest, DOUBLE(2 * tie)), nearest)
-        result = emitter.call("llvm.copysign.f64", DOUBLE, builder.fdiv(nearest, scale), value)
-        return builder.select(builder.fcmp_ordered("<", scaled, DOUBLE(2.0**53)), result, value)
-
-    return Operation(types.float64, (operand, types.int64), emit)

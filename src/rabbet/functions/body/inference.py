@@ -23,6 +23,7 @@ from rabbet.functions.body import (  # noqa: F401 (they register rules)
     growing,
     median,
     optionals,
+    rounding,
     tuples,
     unbound,
     values,
