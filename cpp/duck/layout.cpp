@@ -151,6 +151,18 @@ void forbid_copies(TableFunction* function) {
     callbacks[0] = callbacks[1] = refuse_to_serialize;
 }
 
+void plan_at_each_run(PreparedStatement* statement) {
+    // The handle has a map and then the PreparedStatement, which has a context and then its data.
+    auto* data = read<std::uint8_t*>(read(statement, 56), 16);
+    // In the data's StatementProperties, always_require_rebind follows parameter_count.
+    constexpr std::ptrdiff_t count_offset = 192;
+    std::uint8_t& must_rebind = data[count_offset + sizeof(Index)];
+    if (read<Index>(data, count_offset) != api().nparams(statement) || must_rebind > 1) {
+        refuse_layout("the prepared statement");
+    }
+    must_rebind = 1;
+}
+
 void flatten(Vector* vector, Index count) { flatten_vector(vector, count); }
 
 void create_function(const Session& session, AggregateFunctionSet* set) {

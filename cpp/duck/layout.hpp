@@ -57,6 +57,9 @@ void describe_to_planner(ScalarFunction* function, bool is_volatile);
 // Keeps the optimizer from scanning `function` twice where the query has it once, and the other way round.
 void forbid_copies(TableFunction* function);
 
+// For DuckDB 1.5, which keeps some plans though they rest on macros, variables or what the tables once held.
+void plan_at_each_run(PreparedStatement* statement);
+
 // For DuckDB 1.5, which hands over some vectors that are not flat.
 void flatten(Vector* vector, Index count);
 

@@ -7,6 +7,7 @@
 #include "duck/sql/entries.hpp"
 #include "duck/sql/index.hpp"
 #include "duck/sql/statement.hpp"
+#include "python/preceded.hpp"
 #include "python/query_host.hpp"
 #include "python/query_values.hpp"
 
@@ -145,6 +146,15 @@ void bind_appenders(nb::module_& module) {
         .def("_flush", [](const Appender& self) { self->flush(); })
         .def("_close", [](const Appender& self) { self->close(); });
     module.def("close_appenders", sql::Appender::close_all);
+    module.def(
+        "has_waiting_rows",
+        [](nb::handle owner) { return sql::Appender::with_waiting_rows(owner.ptr()) != nullptr; },
+        nb::arg().none());
+    module.def("flush_before", [](nb::handle owner, const std::string& sql) {
+        if (const auto connection = sql::Appender::with_waiting_rows(owner.ptr()))
+            sql::flush_before(*connection, sql);
+    });
+    module.def("preceded", preceded);
 }
 
 // Returns whether it has succeeded, and else sets a Python exception.

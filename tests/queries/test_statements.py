@@ -318,3 +318,33 @@ def test_a_failure_ends_a_comprehension_inside_try(script):
 def test_list_of_rows_raises_the_querys_error(db, host):
     with pytest.raises(rb.SqlError, match="has a NULL"):
         host(lambda q: list(q.rows()))(db.prepare("SELECT NULL::INT", int))
+
+
+@pytest.mark.parametrize(
+    ("definition", "use"),
+    [
+        ("CREATE OR REPLACE MACRO m() AS {}", "m()"),
+        ("CREATE OR REPLACE TEMP VIEW v AS SELECT {}", "(FROM v)"),
+        ("SET VARIABLE x = {}", "getvariable('x')"),
+    ],
+)
+def test_a_statement_sees_current_definitions(con, db, definition, use):
+    con.execute("CREATE TABLE t (a BIGINT); " + definition.format(0))
+    select = db.prepare(f"SELECT $1::BIGINT + {use}", int)
+    insert = db.prepare(f"INSERT INTO t VALUES ($1::BIGINT + {use})")
+    for value in (1, 2):
+        con.execute(definition.format(value))
+        assert (select.one(10), insert.execute(10)) == (10 + value, 1)
+    assert con.execute("FROM t").fetchall() == [(11,), (12,)]
+
+
+def test_a_tuple_of_mixed_numbers_loses_nothing(db, host):
+    @host
+    def second(db, n):
+        return db.prepare("SELECT $1[2]::HUGEINT::VARCHAR, $2[1][2]", (str, float)).one((0.5, n), [(1.5, n)])
+
+    for n in (3, -(2**63), 2**60):
+        assert second(db, n) == (str(n), n)
+    for n in (2**53 + 1, -(2**53) - 1, 2**63 - 1):
+        with pytest.raises(ValueError, match=r"parameter 1 .* not exact as a float\. Use one kind"):
+            second(db, n)

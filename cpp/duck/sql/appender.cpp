@@ -83,6 +83,19 @@ void Appender::close_all() noexcept {
     }
 }
 
+std::shared_ptr<Connection> Appender::with_waiting_rows(const void* owner) {
+    std::unique_lock lock(open_appenders().mutex);
+    const std::vector all(open_appenders().all.begin(), open_appenders().all.end());
+    lock.unlock();  // an appender's last owner writes its rows
+    for (const auto& each : all) {
+        const std::shared_ptr<Appender> appender = each.lock();
+        if (!appender || appender->connection()->channel()->owner() != owner) continue;
+        const Lock rows_lock(appender->mutex_);
+        if (appender->has_rows()) return appender->connection();
+    }
+    return nullptr;
+}
+
 Appender::Appender(Turn& turn, Connection& connection, const Arguments& names)
     : Resource(connection.shared_from_this()), table_name_(qualified_name(names)) {
     describe_columns(turn, names);

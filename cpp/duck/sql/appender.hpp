@@ -14,6 +14,8 @@ class Appender final : public Resource {
     static std::shared_ptr<Appender> open(Connection& connection, const Arguments& names);
     // For the end of the process, which does not destroy every object.
     static void close_all() noexcept;
+    // The connection of an appender that holds rows back from `owner`, a Channel's; null if there is none.
+    static std::shared_ptr<Connection> with_waiting_rows(const void* owner);
 
     Appender(Turn& turn, Connection& connection, const Arguments& names);
 

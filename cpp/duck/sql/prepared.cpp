@@ -74,6 +74,7 @@ Prepared::Prepared(Turn& turn, const std::string& sql) {
     const duck::Outcome outcome = api().prepare(turn.free_connection(), c_text(sql), &handle);
     handle_.reset(handle);
     if (outcome != duck::Outcome::success) turn.fail(api().prepare_error(handle));
+    if (duck::is_version_1()) duck::plan_at_each_run(handle);
 }
 
 void Prepared::run(Turn& turn, const Arguments& parameters, Result& result, bool is_streamed) {

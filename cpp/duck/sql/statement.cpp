@@ -23,32 +23,36 @@ std::int64_t execute(const Connection& connection, const std::string& sql, const
     return static_cast<std::int64_t>(api().rows_changed(result.handle()));
 }
 
+void flush_before(const Connection& connection, const std::string& sql) {
+    Turn(connection).flush_all(is_rollback(sql));
+}
+
 std::shared_ptr<Statement> Statement::prepare(Connection& connection, const std::string& sql) {
     Turn turn(connection);
     return turn.adopt(std::make_unique<Statement>(turn, connection, sql));
 }
 
-Statement::Statement(Turn& turn, Connection& connection, std::string sql)
-    : Resource(connection.shared_from_this()), sql_(std::move(sql)), prepared_(std::in_place, turn, sql_) {}
+Statement::Statement(Turn& turn, Connection& connection, const std::string& sql)
+    : Resource(connection.shared_from_this()),
+      is_rollback_(is_rollback(sql)),
+      prepared_(std::in_place, turn, sql) {}
 
-Prepared& Statement::current(Turn& turn) {
+Prepared& Statement::prepared() {
     if (!prepared_) throw SqlError("the statement is closed");
-    // DuckDB 1.5 keeps such a plan, though it rests on what the tables held when it was made.
-    if (duck::is_version_1() && prepared_->parameter_count() == 0) *prepared_ = Prepared(turn, sql_);
     return *prepared_;
 }
 
 std::int64_t Statement::execute(const Arguments& parameters) {
     Turn turn(*connection());
-    turn.flush_all(is_rollback(sql_));
-    return current(turn).execute(turn, parameters);
+    turn.flush_all(is_rollback_);
+    return prepared().execute(turn, parameters);
 }
 
 std::shared_ptr<const Batch> Statement::first_row(const Arguments& parameters, const Signature& columns,
                                                   bool must_be_alone) {
     Turn turn(*connection());
     Result result(turn);
-    current(turn).start(turn, parameters, result);
+    prepared().start(turn, parameters, result);
     const Reader reader(result, columns);
     Chunk chunk = result.fetch(turn);
     if (!chunk && must_be_alone) throw SqlError("the query gives no row, and one() needs exactly one");
@@ -71,7 +75,7 @@ std::shared_ptr<const Batch> Statement::first(const Arguments& parameters, const
 std::shared_ptr<Cursor> Statement::stream(const Arguments& parameters, const Signature& columns) {
     Turn turn(*connection());
     auto stream = std::make_unique<Stream>(connection());
-    stream->start(turn, current(turn), parameters, columns);
+    stream->start(turn, prepared(), parameters, columns);
     return std::make_shared<Cursor>(turn.adopt(std::move(stream)));
 }
 

@@ -9,11 +9,14 @@ namespace rabbet::sql {
 // changed. The connection's appenders write their rows first.
 std::int64_t execute(const Connection& connection, const std::string& sql, const Arguments& parameters);
 
+// Has the connection's appenders write their rows, for a statement that someone else is about to run.
+void flush_before(const Connection& connection, const std::string& sql);
+
 class Statement final : public Resource {
   public:
     static std::shared_ptr<Statement> prepare(Connection& connection, const std::string& sql);
 
-    Statement(Turn& turn, Connection& connection, std::string sql);
+    Statement(Turn& turn, Connection& connection, const std::string& sql);
 
     std::int64_t execute(const Arguments& parameters);
     // Throws SqlError unless there is exactly one row.
@@ -25,11 +28,11 @@ class Statement final : public Resource {
     void release(Turn& /*turn*/) override { prepared_.reset(); }
 
   private:
-    Prepared& current(Turn& turn);
+    Prepared& prepared();
     std::shared_ptr<const Batch> first_row(const Arguments& parameters, const Signature& columns,
                                            bool must_be_alone);
 
-    std::string sql_;
+    bool is_rollback_;
     std::optional<Prepared> prepared_;
 };
 

@@ -9,7 +9,7 @@ import duckdb
 
 from rabbet import _core
 from rabbet.errors import SqlError
-from rabbet.sql import arguments, jitted, library
+from rabbet.sql import arguments, jitted, library, transactions
 from rabbet.sql.handles import Appender, Closing, Index, Statement
 from rabbet.sql.rows import key_type, reader, row_type
 
@@ -28,6 +28,7 @@ class Connection(_core.ConnectionHandle, Closing):
     @property
     def duckdb(self) -> duckdb.DuckDBPyConnection:
         """The DuckDB connection that it works on. For plain Python only."""
+        transactions.follow()
         return self._owner()
 
     def execute(self, sql: str, *parameters: Any) -> int:
@@ -96,6 +97,7 @@ def connect(
     if isinstance(database, duckdb.DuckDBPyConnection):
         if read_only:
             raise ValueError("read_only goes with a file, not with a connection that is open already")
+        transactions.follow()
         return Connection(_handle(database, is_borrowed=True))
     if not isinstance(database, str | os.PathLike):
         raise TypeError(

@@ -32,6 +32,7 @@ class Policy:
     wrapping: bool = False
     exact_math: bool = False
     is_generator: bool = False
+    exact_integers: bool = False  # a conversion to a float that would round one fails
     result: ValueType | None = None  # what each `return` converts to
 
 

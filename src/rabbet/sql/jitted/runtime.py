@@ -1,6 +1,7 @@
 """Generated code that calls cpp/duck/sql/entries.cpp: its arguments, its results and its failures."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from llvmlite import ir
@@ -190,13 +191,13 @@ class Argument:
 
     def __init__(self, source: NumbaType, what: str, target: ValueType | None = None) -> None:
         self.type = target or passed_type(source, what)
-        self._what = what
+        self._what, self._policy = what, Policy(exact_integers=target is None)
         self._convert = values.converter(source, self.type, what)
 
     def write(self, emitter: Emitter, address: Value, value: Value) -> Emitter:
         """The emitter that it returns holds what must stay until the call has ended."""
         builder, body_type = emitter.builder, values.body_type(self.type)
-        value = self._convert(emitter, value)
+        value = self._convert(replace(emitter, policy=self._policy), value)
         emitter = emitter.holding(body_type, value)
         if self.type.is_number_list and not self.type.optional:
             array = emitter.context.make_array(body_type)(emitter.context, builder, value)
