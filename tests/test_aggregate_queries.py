@@ -158,3 +158,19 @@ def test_an_exception_neither_hangs_a_window_nor_waits_for_endless_input(script)
             print(error)
     """
     assert script(source).splitlines() == ["Invalid Input Error: picky raised ValueError: bad row"] * 8
+
+
+def test_distinct_over_a_moving_frame_takes_little_memory(script):
+    """A state for each prefix of these rows, in full, would take gigabytes."""
+    source = f"""{PRELUDE}
+    con.execute("CREATE TABLE t AS SELECT range AS i, (hash(range) % 25000)::BIGINT AS x FROM range(30000)")
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    print(con.execute('''
+        SELECT bool_and(is_same) FROM (
+            SELECT middle(DISTINCT x) OVER w = median(DISTINCT x) OVER w
+               AND list_sum(kept(DISTINCT x) OVER w) = sum(DISTINCT x) OVER w
+               AND highest(DISTINCT x::VARCHAR) OVER wide = max(x::VARCHAR) OVER wide AS is_same
+            FROM t WINDOW w AS (ORDER BY i ROWS 150 PRECEDING), wide AS (ORDER BY i ROWS 20000 PRECEDING)
+        )''').fetchall(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 600_000)
+    """
+    assert script(source) == "[(True,)] True"

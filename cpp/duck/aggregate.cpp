@@ -5,8 +5,10 @@
 
 #include "duck/catalog.hpp"
 #include "duck/owners.hpp"
+#include "duck/prefixes.hpp"
 #include "duck/steps.hpp"
 #include "duck/vectors.hpp"
+#include "duck/watched.hpp"
 
 namespace rabbet::duck {
 
@@ -95,14 +97,6 @@ void reporting(FunctionInfo* info, Work work) {
 }
 
 template <class Work>
-void watched(const Entry& entry, InterruptWatch* watch, const Context& context, Work work) {
-    if (watch != nullptr && watch->must_stop()) throw entry.overload.failure(Error::interrupted());
-    const Status status = work();
-    if (watch != nullptr) watch->note_progress();
-    if (status != Status::ok) throw entry.overload.failure(context.error);
-}
-
-template <class Work>
 void with_worker(FunctionInfo* info, States targets, Work work) {
     reporting(info, [&] {
         Entry& entry = entry_of(info);
@@ -112,7 +106,7 @@ void with_worker(FunctionInfo* info, States targets, Work work) {
             const std::optional<std::string> failure = failure_of(entry, [&] {
                 if (!job.worker) job.worker = std::make_unique<Worker>(entry);
                 Worker& worker = *job.worker;
-                watched(entry, worker.owner->watch.get(), worker.workspace.context,
+                watched(entry.overload, worker.owner->watch.get(), worker.workspace.context,
                         [&] { return work(entry, worker); });
             });
             if (!failure) return;
@@ -161,7 +155,14 @@ void combine(FunctionInfo* info, void** given_sources, void** given_targets, Ind
             if (may_consume) other->keep_heap_of(owner);  // its states may become targets
         }
         prepare_targets(entry, owner, targets);
-        return owner.kernel->combine(worker.workspace, sources, targets, may_consume);
+        const AggregateKernel& kernel = *owner.kernel;
+        if (kernel.owns_memory) {
+            if (is_building_prefixes()) return extend_prefixes(kernel, worker.workspace, sources, targets);
+            if (std::ranges::any_of(sources, is_prefix)) {
+                return combine_prefixes(kernel, worker.workspace, sources, targets);
+            }
+        }
+        return kernel.combine(worker.workspace, sources, targets, may_consume);
     });
 }
 
@@ -178,7 +179,7 @@ void finalize(FunctionInfo* info, void** given, Vector* result, Index count, Ind
         Context context{.error = {}, .interruptible = watch != nullptr};
         VectorOutput output(kernel->result);
         output.begin_within(result, std::ssize(states), static_cast<std::int64_t>(offset));
-        watched(entry, watch, context, [&] {
+        watched(entry.overload, watch, context, [&] {
             const Status status = kernel->finalize(context, states, output);
             if (status != Status::ok && !std::ranges::all_of(states, &State::owner)) {
                 context.error.message +=
@@ -193,13 +194,18 @@ void finalize(FunctionInfo* info, void** given, Vector* result, Index count, Ind
 // Only returns memory early. It needs none itself, as it also runs when there is none left.
 void destroy_states(void** given, Index count) {
     for (States states = as_states(given, count); !states.empty();) {
-        const std::uint64_t number = states[0]->owner;
+        const std::uint64_t mark = states[0]->owner;
         const auto end =
-            std::ranges::find_if(states, [number](const State* state) { return state->owner != number; });
-        const auto alike = static_cast<std::size_t>(end - states.begin());
-        const std::shared_ptr<Owner> owner = number == 0 ? nullptr : find_owner(number);
-        if (owner && owner->kernel) owner->kernel->destroy(states.first(alike));
-        states = states.subspan(alike);
+            std::ranges::find_if(states, [mark](const State* state) { return state->owner != mark; });
+        const States alike(states.begin(), end);
+        states = states.subspan(alike.size());
+        const std::shared_ptr<Owner> owner = mark == 0 ? nullptr : find_owner(owner_of(*alike[0]));
+        if (!owner || !owner->kernel) continue;
+        if (is_prefix(alike[0])) {
+            for (State* prefix : alike) destroy_prefix(*owner->kernel, *prefix);
+        } else {
+            owner->kernel->destroy(alike);
+        }
     }
 }
 

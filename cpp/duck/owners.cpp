@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "duck/prefixes.hpp"
+
 namespace rabbet::duck {
 
 namespace {
@@ -53,7 +55,7 @@ std::shared_ptr<Owner> find_owner(std::uint64_t number) {
 std::vector<std::uint64_t> owners_among(States states, std::uint64_t known) {
     std::vector<std::uint64_t> numbers;
     for (const State* state : states) {
-        const std::uint64_t number = state->owner;
+        const std::uint64_t number = owner_of(*state);
         if (number == 0 || number == known) continue;
         if (std::ranges::find(numbers, number) == numbers.end()) numbers.push_back(number);
     }

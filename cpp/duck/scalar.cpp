@@ -3,7 +3,7 @@
 
 #include "duck/catalog.hpp"
 #include "duck/vectors.hpp"
-#include "kernel/process.hpp"
+#include "duck/watched.hpp"
 
 namespace rabbet::duck {
 
@@ -31,12 +31,9 @@ class Execution {
     }
 
     void run(DataChunk* chunk, Vector* result) {
-        // After Ctrl-C, DuckDB lets its workers finish their share of the query, however long that takes.
-        if (binding_.watch && binding_.watch->must_stop()) throw overload_.failure(Error::interrupted());
         output_.begin(result, inputs_.view(chunk));
-        const Status status = binding_.kernel->run(context_, inputs_.columns(), output_);
-        if (binding_.watch) binding_.watch->note_progress();
-        if (status != Status::ok) throw overload_.failure(context_.error);
+        watched(overload_, binding_.watch.get(), context_,
+                [this] { return binding_.kernel->run(context_, inputs_.columns(), output_); });
         output_.finish();
     }
 

@@ -1,6 +1,7 @@
 #include "duck/steps.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <malloc.h>
 
 #include <algorithm>
@@ -104,6 +105,14 @@ void occupy(void* arena) {
     if (size(arena) != 1) refuse_layout("the arena");
 }
 
+std::span<const char> code_of(const char* symbol) {
+    const auto* start = static_cast<const char*>(private_symbol(symbol));
+    Dl_info place{};
+    void* entry = nullptr;
+    if (dladdr1(start, &place, &entry, RTLD_DL_SYMENT) == 0 || entry == nullptr) refuse_layout("the library");
+    return {start, static_cast<ElfW(Sym)*>(entry)->st_size};
+}
+
 template <class Function>
 void replace_callback(AggregateFunction* function, const char* symbol, Function& original,
                       Function observed) {
@@ -136,6 +145,12 @@ bool may_fail_now() {
     };
     return std::ranges::any_of(std::array{"RowOperations", "AggregateHashTable", "UngroupedAggregate"},
                                is_caller);
+}
+
+bool is_building_prefixes() {
+    static const std::span code =
+        code_of("_ZN6duckdb22WindowDistinctSortTree8BuildRunEmmRNS_34WindowDistinctAggregatorLocalStateE");
+    return step.caller >= code.data() && step.caller < code.data() + code.size();
 }
 
 Visit::Visit(void* arena, const void* key, const std::function<std::unique_ptr<Guest>()>& make) {

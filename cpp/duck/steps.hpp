@@ -27,6 +27,9 @@ const Step& current_step();
 // threads waiting for good, and one in list_aggregate has states destroyed that were never made.
 bool may_fail_now();
 
+// Whether the current step is part of building the states for DISTINCT over a moving frame.
+bool is_building_prefixes();
+
 // Lives in an arena, one for each key, until DuckDB destroys that arena.
 struct Guest {
     Guest() = default;

@@ -5,7 +5,7 @@
 
 #include "duck/catalog.hpp"
 #include "duck/vectors.hpp"
-#include "kernel/process.hpp"
+#include "duck/watched.hpp"
 
 namespace rabbet::duck {
 
@@ -31,14 +31,16 @@ class Execution {
     }
 
     void run(DataChunk* chunk) {
-        if (binding_->is_interruptible && watch_.must_stop()) throw overload_.failure(Error::interrupted());
         output_.begin(chunk, rows_);
         rows_ = std::min(4 * rows_, static_cast<std::int64_t>(api().vector_size()));
-        const std::optional<std::int64_t> produced = scan_.next(output_);
-        watch_.note_progress();
-        if (!produced) throw overload_.failure(scan_.context.error);
+        std::int64_t count = 0;
+        watched(overload_, binding_->is_interruptible ? &watch_ : nullptr, scan_.context, [&] {
+            const std::optional<std::int64_t> produced = scan_.next(output_);
+            count = produced.value_or(0);
+            return produced ? Status::ok : Status::failed;
+        });
         output_.finish();
-        api().data_chunk_set_size(chunk, *produced);
+        api().data_chunk_set_size(chunk, count);
     }
 
   private:

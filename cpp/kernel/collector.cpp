@@ -6,6 +6,7 @@
 #include <functional>
 #include <utility>
 
+#include "kernel/bits.hpp"
 #include "kernel/buffer.hpp"
 
 namespace rabbet {
@@ -80,15 +81,6 @@ void unpack(const char*& packed, Output& column, std::int64_t row) {
         const auto length = take<std::uint32_t>(packed);
         column.at<Text>(row) = Text({packed, length});
         packed += length;
-    }
-}
-
-template <class Function>
-void for_each_row(std::span<const ValidityWord> active, Function function) {
-    for (std::size_t word = 0; word < active.size(); ++word) {
-        for (ValidityWord rows = active[word]; rows != 0; rows &= rows - 1) {
-            function(static_cast<std::int64_t>(word) * word_bits + std::countr_zero(rows));
-        }
     }
 }
 

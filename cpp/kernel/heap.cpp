@@ -48,6 +48,7 @@ void* Heap::allocate_large(std::size_t size, bool is_marked) {
     if (memory == nullptr) return nullptr;
     Link* link = new (memory) Link{&large_, large_.next};
     link->previous->next = link->next->previous = link;
+    used_bytes_ += size;
     return new (link + 1) Block{this, size, true, is_marked} + 1;
 }
 
@@ -72,6 +73,7 @@ void* Heap::reallocate(void* memory, std::size_t size) {
         link->previous->next = link->next->previous = link;
         block = reinterpret_cast<Block*>(link + 1);
         block->capacity = size;
+        heap.used_bytes_ += size - capacity;
         return block + 1;
     }
     void* moved = nullptr;
@@ -86,6 +88,11 @@ void* Heap::reallocate(void* memory, std::size_t size) {
     std::memcpy(moved, memory, std::min(size, capacity));
     release(memory);
     return moved;
+}
+
+std::int64_t Heap::used_bytes() {
+    const Lock lock(*this);
+    return static_cast<std::int64_t>(used_bytes_);
 }
 
 void Heap::for_each_marked(void (*function)(void* memory)) {
@@ -105,6 +112,7 @@ void Heap::for_each_marked(void (*function)(void* memory)) {
 void Heap::release_all() {
     while (large_.next != &large_) release_large(reinterpret_cast<Block*>(large_.next + 1));
     if (small_count_ != 0 || slab_bytes_ > most_idle_bytes) release_slabs();
+    used_bytes_ = 0;
 }
 
 void Heap::release_slabs() {

@@ -30,6 +30,7 @@ class Heap {
             return nullptr;
         }
         ++small_count_;
+        used_bytes_ += steps * step;
         return new (block) Block{this, steps * step, false, is_marked} + 1;
     }
 
@@ -39,6 +40,7 @@ class Heap {
         Block* block = static_cast<Block*>(memory) - 1;
         Heap& heap = *block->heap;
         const Lock lock(heap);
+        heap.used_bytes_ -= block->capacity;
         if (block->is_large) {
             release_large(block);
         } else {
@@ -52,6 +54,7 @@ class Heap {
     // Like realloc, within the heap that `memory` is from.
     static void* reallocate(void* memory, std::size_t size);
 
+    [[nodiscard]] std::int64_t used_bytes();
     void for_each_marked(void (*function)(void* memory));
     void release_all();
 
@@ -105,6 +108,7 @@ class Heap {
     std::size_t small_count_ = 0;                           // in use
     Slab* slab_ = nullptr;                                  // the latest
     std::size_t slab_bytes_ = 0;
+    std::size_t used_bytes_ = 0;
     Link large_{&large_, &large_};  // a ring
     bool is_for_states_;
     std::atomic<bool> is_busy_{false};

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "kernel/aggregate.hpp"
+#include "kernel/bits.hpp"
 #include "kernel/scalar.hpp"
 #include "python/caller.hpp"
 
@@ -55,11 +56,7 @@ void apply_mask(const char* mask, std::int64_t rows, Column& column) {
 // Calls `function` with each NULL row.
 template <class Function>
 void for_each_null(const Output& column, Function function) {
-    for (std::size_t word = 0; word < word_count(column.rows()); ++word) {
-        for (ValidityWord nulls = ~column.validity[word]; nulls != 0; nulls &= nulls - 1) {
-            function(static_cast<std::int64_t>(word) * word_bits + std::countr_zero(nulls));
-        }
-    }
+    for_each_row<false>({column.validity, word_count(column.rows())}, function);
 }
 
 }  // namespace
