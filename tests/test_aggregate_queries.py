@@ -167,10 +167,10 @@ def test_distinct_over_a_moving_frame_takes_little_memory(script):
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     print(con.execute('''
         SELECT bool_and(is_same) FROM (
-            SELECT middle(DISTINCT x) OVER w = median(DISTINCT x) OVER w
+            SELECT middle(DISTINCT x) OVER w = list_median(list_distinct(list(x) OVER w))
                AND list_sum(kept(DISTINCT x) OVER w) = sum(DISTINCT x) OVER w
                AND highest(DISTINCT x::VARCHAR) OVER wide = max(x::VARCHAR) OVER wide AS is_same
             FROM t WINDOW w AS (ORDER BY i ROWS 150 PRECEDING), wide AS (ORDER BY i ROWS 20000 PRECEDING)
-        )''').fetchall(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 600_000)
+        )''').fetchall(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 500_000)
     """
     assert script(source) == "[(True,)] True"

@@ -7,6 +7,7 @@
 #include "duck/owners.hpp"
 #include "duck/prefixes.hpp"
 #include "duck/steps.hpp"
+#include "duck/subqueries.hpp"
 #include "duck/vectors.hpp"
 #include "duck/watched.hpp"
 
@@ -117,7 +118,10 @@ void with_worker(FunctionInfo* info, States targets, Work work) {
     });
 }
 
+thread_local const Entry* last_measured = nullptr;
+
 Index state_size(FunctionInfo* info) {
+    last_measured = &entry_of(info);
     // Planning is the one time that DuckDB is sure to call on the thread that asked for the query.
     if (is_main_thread()) {
         reporting(info, [info] { entry_of(info).expect_main_thread(); });
@@ -166,6 +170,14 @@ void combine(FunctionInfo* info, void** given_sources, void** given_targets, Ind
     });
 }
 
+Status finalize_states(const AggregateKernel& kernel, Context& context, States states, Output& output) {
+    const Status status = kernel.finalize(context, states, output);
+    if (status != Status::ok && !std::ranges::all_of(states, &State::owner)) {
+        context.error.message += " (DuckDB also asks for the result of no rows: does it handle that?)";
+    }
+    return status;
+}
+
 void finalize(FunctionInfo* info, void** given, Vector* result, Index count, Index offset) {
     reporting(info, [&] {
         const Entry& entry = entry_of(info);
@@ -179,14 +191,8 @@ void finalize(FunctionInfo* info, void** given, Vector* result, Index count, Ind
         Context context{.error = {}, .interruptible = watch != nullptr};
         VectorOutput output(kernel->result);
         output.begin_within(result, std::ssize(states), static_cast<std::int64_t>(offset));
-        watched(entry.overload, watch, context, [&] {
-            const Status status = kernel->finalize(context, states, output);
-            if (status != Status::ok && !std::ranges::all_of(states, &State::owner)) {
-                context.error.message +=
-                    " (DuckDB also asks for the result of no rows: does it handle that?)";
-            }
-            return status;
-        });
+        watched(entry.overload, watch, context,
+                [&] { return finalize_states(*kernel, context, states, output); });
         output.finish();
     });
 }
@@ -207,6 +213,34 @@ void destroy_states(void** given, Index count) {
             owner->kernel->destroy(alike);
         }
     }
+}
+
+// Only DuckDB knows where a function keeps its entry, and tells that to the callbacks.
+const Entry& entry_of(AggregateFunction* function) {
+    call_private<Index>("_ZN6duckdb22CAPIAggregateStateSizeERKNS_17AggregateFunctionE", function);
+    return *last_measured;
+}
+
+EmptyResult result_of_no_rows(AggregateFunction* function) {
+    if (!is_observed(function)) return {};
+    const Overload& overload = entry_of(function).overload;
+    const auto kernel = overload.current<AggregateKernel>();
+    std::vector<State> blank(kernel->state_size / sizeof(State) + 1);
+    State* state = blank.data();
+    OwnedColumn result(kernel->result);
+    result.reset(1);
+    Context context;
+    watched(overload, nullptr, context,
+            [&] { return finalize_states(*kernel, context, {&state, 1}, result); });
+    if (!result.is_valid(0)) return {};
+    EmptyResult empty{.value = value_at(kernel->result, result, 0), .type = logical_type(kernel->result)};
+    if (kernel->result.optional || !empty.value) {
+        throw std::runtime_error(
+            "in a correlated subquery, DuckDB 1.5 cannot tell a NULL of " + overload.name() +
+            " from its result for no rows. Return None for no rows, annotate the result without "
+            "`| None`, or use DuckDB 2.0");
+    }
+    return empty;
 }
 
 }  // namespace
@@ -234,6 +268,7 @@ void add_aggregate(const Session& session, const NewOverloads& overloads) {
         observe_steps(function);
         api().add_aggregate_function_to_set(set.get(), function);
     }
+    if (is_version_1()) fill_empty_subqueries(session, result_of_no_rows);
     create_function(session, set.get());
 }
 

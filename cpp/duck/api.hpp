@@ -52,6 +52,10 @@ struct Result {
     X(execute_prepared_streaming, Outcome(PreparedStatement*, Result*)) \
     X(result_error, const char*(Result*)) \
     X(result_is_streaming, bool(Result)) \
+    X(prepared_statement_type, int(PreparedStatement*)) \
+    X(result_return_type, int(Result)) \
+    X(result_statement_type, int(Result)) \
+    X(row_count, Index(Result*)) \
     X(rows_changed, Index(Result*)) \
     X(column_count, Index(Result*)) \
     X(column_name, const char*(Result*, Index)) \

@@ -27,6 +27,11 @@ T read(const void* object, std::ptrdiff_t offset) {
     return value;
 }
 
+template <class T>
+T& member(const void* object, std::ptrdiff_t offset) {
+    return *reinterpret_cast<T*>(static_cast<char*>(const_cast<void*>(object)) + offset);
+}
+
 template <class Returned, class... Arguments>
 Returned call_private(const char* mangled_name, Arguments... arguments) {
     return reinterpret_cast<Returned (*)(Arguments...)>(private_symbol(mangled_name))(arguments...);

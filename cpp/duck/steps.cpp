@@ -20,6 +20,7 @@ using Update = void (*)(Vector* inputs, void* input_data, Index input_count, Vec
 using Combine = void (*)(Vector* sources, Vector* targets, void* input_data, Index count);
 Update duckdb_update = nullptr;
 Combine duckdb_combine = nullptr;
+std::atomic<std::ptrdiff_t> update_offset{0};  // in an AggregateFunction
 
 thread_local Step step;
 
@@ -113,9 +114,10 @@ std::span<const char> code_of(const char* symbol) {
     return {start, static_cast<ElfW(Sym)*>(entry)->st_size};
 }
 
+// Returns its offset.
 template <class Function>
-void replace_callback(AggregateFunction* function, const char* symbol, Function& original,
-                      Function observed) {
+std::ptrdiff_t replace_callback(AggregateFunction* function, const char* symbol, Function& original,
+                                Function observed) {
     if (original == nullptr) original = reinterpret_cast<Function>(private_symbol(symbol));
     const std::span words(reinterpret_cast<Function*>(function),
                           malloc_usable_size(function) / sizeof(Function));
@@ -123,15 +125,21 @@ void replace_callback(AggregateFunction* function, const char* symbol, Function&
     const auto found = std::ranges::find(words, original);
     if (found == words.end()) refuse_layout("the aggregate function");
     *found = observed;
+    return (found - words.begin()) * std::ptrdiff_t{sizeof(Function)};
 }
 
 }  // namespace
 
 void observe_steps(AggregateFunction* function) {
-    replace_callback(function, "_ZN6duckdb19CAPIAggregateUpdateEPNS_6VectorERNS_18AggregateInputDataEmRS0_m",
-                     duckdb_update, observed_update);
+    update_offset = replace_callback(
+        function, "_ZN6duckdb19CAPIAggregateUpdateEPNS_6VectorERNS_18AggregateInputDataEmRS0_m",
+        duckdb_update, observed_update);
     replace_callback(function, "_ZN6duckdb20CAPIAggregateCombineERNS_6VectorES1_RNS_18AggregateInputDataEm",
                      duckdb_combine, observed_combine);
+}
+
+bool is_observed(const AggregateFunction* function) {
+    return read<Update>(function, update_offset) == observed_update;
 }
 
 const Step& current_step() { return step; }

@@ -21,6 +21,9 @@ struct Step {
 // Makes current_step() available in the update and combine callbacks of `function`. Throws Unsupported.
 void observe_steps(AggregateFunction* function);
 
+// Whether any aggregate of DuckDB's is one of those, or a copy of one.
+bool is_observed(const AggregateFunction* function);
+
 const Step& current_step();
 
 // Whether an error may end the current step. In 1.5, one while a window builds its tree leaves the other

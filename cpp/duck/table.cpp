@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "duck/catalog.hpp"
+#include "duck/values.hpp"
 #include "duck/vectors.hpp"
 #include "duck/watched.hpp"
 
@@ -68,8 +69,7 @@ void bind(BindInfo* info) try {
     const auto kernel = overload.current<TableKernel>();
     auto binding = std::make_shared<Binding>();
     for (const Type& type : kernel->parameters) {
-        const Owned<Value, &Api::destroy_value> value(
-            api().bind_get_parameter(info, binding->arguments.size()));
+        const OwnedValue value(api().bind_get_parameter(info, binding->arguments.size()));
         binding->arguments.emplace_back(value.get(), type);
     }
     binding->is_interruptible = is_main_thread();

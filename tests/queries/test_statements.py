@@ -338,6 +338,16 @@ def test_a_statement_sees_current_definitions(con, db, definition, use):
     assert con.execute("FROM t").fetchall() == [(11,), (12,)]
 
 
+def test_an_insert_sees_current_defaults_and_types(con, db):
+    con.execute("SET VARIABLE x = 0; CREATE TABLE t (a BIGINT, b BIGINT DEFAULT getvariable('x'))")
+    short, full = db.prepare("INSERT INTO t (a) VALUES ($1)"), db.prepare("INSERT INTO t VALUES ($1, $2)")
+    con.execute("SET VARIABLE x = 2")
+    short.execute(1)
+    con.execute("ALTER TABLE t ALTER a TYPE VARCHAR")
+    full.execute(3, 4)
+    assert con.execute("FROM t").fetchall() == [("1", 2), ("3", 4)]
+
+
 def test_a_tuple_of_mixed_numbers_loses_nothing(db, host):
     @host
     def second(db, n):
@@ -348,3 +358,14 @@ def test_a_tuple_of_mixed_numbers_loses_nothing(db, host):
     for n in (2**53 + 1, -(2**53) - 1, 2**63 - 1):
         with pytest.raises(ValueError, match=r"parameter 1 .* not exact as a float\. Use one kind"):
             second(db, n)
+
+
+def test_changed_rows_are_counted_with_returning_too(db):
+    db.execute("CREATE TABLE t (a BIGINT)")
+    assert db.execute("INSERT INTO t FROM range(5000) RETURNING a") == 5000
+    assert db.execute("UPDATE t SET a = -a WHERE a < $1 RETURNING *", 7) == 7
+    assert db.prepare("DELETE FROM t WHERE a > $1 RETURNING 9").execute(4998) == 1
+    assert (
+        db.execute("MERGE INTO t USING range(9, 12) ON a = range WHEN MATCHED THEN DELETE RETURNING a") == 3
+    )
+    assert db.execute("FROM t") == 0

@@ -6,6 +6,7 @@
 #include "duck/sql/appender.hpp"
 #include "duck/sql/index.hpp"
 #include "duck/sql/statement.hpp"
+#include "duck/values.hpp"
 
 namespace rabbet::sql {
 
@@ -27,7 +28,7 @@ thread_local LastFailure last_failure;
 
 Failure note(Failure kind, std::string message = "") {
     // DuckDB may quote bytes that are not text, which a value refuses.
-    if (!Value(api().create_varchar_length(message.data(), message.size()))) {
+    if (!duck::OwnedValue(api().create_varchar_length(message.data(), message.size()))) {
         std::ranges::replace_if(message, [](char c) { return (c & 0x80) != 0; }, '?');
     }
     last_failure.message = std::move(message);

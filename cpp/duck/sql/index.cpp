@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "duck/sql/numbers.hpp"
+#include "duck/values.hpp"
 
 namespace rabbet::sql {
 
@@ -170,7 +171,8 @@ std::int64_t Index::find(const Column& key) const noexcept {
 std::string Index::key_text(const Column& keys, std::int64_t row) const {
     if (!keys.is_valid(row)) return "None";
     if (key_kind_ <= Kind::float64) return number_text(signature_.sql_types[0], keys, row);
-    const Value value = value_at(signature_.row.children[0], keys, row);
+    const duck::OwnedValue value = duck::value_at(signature_.row.children[0], keys, row);
+    if (!value) return "?";
     const std::unique_ptr<char, void (*)(void*)> text(api().get_varchar(value.get()), api().free);
     return text.get();
 }

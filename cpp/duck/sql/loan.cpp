@@ -9,13 +9,9 @@ namespace rabbet::sql {
 namespace {
 
 using duck::call_private;
+using duck::member;
 using duck::read;
 using Shared = std::shared_ptr<void>;  // as DuckDB's shared pointers are laid out
-
-template <class T>
-T& member(const void* object, std::ptrdiff_t offset) {
-    return *reinterpret_cast<T*>(static_cast<char*>(const_cast<void*>(object)) + offset);
-}
 
 // Takes over a Connection's reference to its ClientContext, and so runs when that Connection is destroyed.
 struct Recall {

@@ -5,10 +5,6 @@
 
 namespace rabbet::sql {
 
-using Value = duck::Owned<duck::Value, &duck::Api::destroy_value>;
-
-Value value_at(const Type& type, const Column& column, std::int64_t row);
-
 // Throws SqlError for a NUL character, at which DuckDB would stop reading.
 const char* c_text(const std::string& sql);
 
@@ -17,6 +13,8 @@ class Prepared {
     Prepared(Turn& turn, const std::string& sql);
 
     [[nodiscard]] std::size_t parameter_count() const { return api().nparams(handle_.get()); }
+
+    void plan_at_each_run() { duck::plan_at_each_run(handle_.get()); }
 
     // Runs it to its end, and returns the number of rows that it has changed.
     std::int64_t execute(Turn& turn, const Arguments& parameters);

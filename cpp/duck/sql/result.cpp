@@ -1,6 +1,7 @@
 #include "duck/sql/result.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "duck/sql/conversion.hpp"
@@ -62,6 +63,15 @@ Result::~Result() {
 
 void Result::check(const Turn& turn, duck::Outcome outcome) {
     if (outcome != duck::Outcome::success) turn.fail(api().result_error(&handle_));
+}
+
+std::int64_t Result::changed_rows(int statement_type) {
+    constexpr int query_result = 3;
+    constexpr std::array changing{2, 3, 5, 30};  // INSERT, UPDATE, DELETE and MERGE INTO
+    const bool has_returning = api().result_return_type(handle_) == query_result &&
+                               std::ranges::count(changing, statement_type) != 0;
+    return static_cast<std::int64_t>(has_returning ? api().row_count(&handle_)
+                                                   : api().rows_changed(&handle_));
 }
 
 std::vector<std::string> Result::names() {

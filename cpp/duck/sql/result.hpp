@@ -31,6 +31,8 @@ class Result {
     // Throws where the call that filled the handle has failed.
     void check(const Turn& turn, duck::Outcome outcome);
 
+    // For a result that is not streamed. DuckDB 2.0 gives that of a prepared statement the type EXECUTE.
+    [[nodiscard]] std::int64_t changed_rows(int statement_type);
     [[nodiscard]] std::vector<std::string> names();
     [[nodiscard]] SqlType type(std::size_t column);
 

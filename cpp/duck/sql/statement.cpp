@@ -12,6 +12,21 @@ bool is_rollback(const std::string& sql) {
     return find_name({"rollback", "abort"}, word.substr(0, word.find(';'))).has_value();
 }
 
+// Such as "INSERT INTO t VALUES ($1, $2)". It names only its table, whose changes DuckDB notices, and
+// planning it again would take most of its time.
+bool is_plain_insert(const std::string& sql) {
+    std::string verb;
+    std::string into;
+    std::string table;
+    std::string rest;
+    std::istringstream words(sql);
+    std::getline(words >> verb >> into >> table >> std::ws, rest, '\0');
+    const std::string values = "values";
+    return find_name({"insert"}, verb) && find_name({"into"}, into) && table.find('(') == std::string::npos &&
+           find_name({values}, rest.substr(0, values.size())) &&
+           rest.find_first_not_of("$?0123456789(),; \t\r\n", values.size()) == std::string::npos;
+}
+
 }  // namespace
 
 std::int64_t execute(const Connection& connection, const std::string& sql, const Arguments& parameters) {
@@ -20,7 +35,7 @@ std::int64_t execute(const Connection& connection, const std::string& sql, const
     if (parameters.size() != 0) return Prepared(turn, sql).execute(turn, parameters);
     Result result(turn);
     result.check(turn, api().query(turn.free_connection(), c_text(sql), result.handle()));
-    return static_cast<std::int64_t>(api().rows_changed(result.handle()));
+    return result.changed_rows(api().result_statement_type(*result.handle()));
 }
 
 void flush_before(const Connection& connection, const std::string& sql) {
@@ -35,7 +50,9 @@ std::shared_ptr<Statement> Statement::prepare(Connection& connection, const std:
 Statement::Statement(Turn& turn, Connection& connection, const std::string& sql)
     : Resource(connection.shared_from_this()),
       is_rollback_(is_rollback(sql)),
-      prepared_(std::in_place, turn, sql) {}
+      prepared_(std::in_place, turn, sql) {
+    if (duck::is_version_1() && !is_plain_insert(sql)) prepared().plan_at_each_run();
+}
 
 Prepared& Statement::prepared() {
     if (!prepared_) throw SqlError("the statement is closed");
