@@ -24,7 +24,7 @@ rabbet_library(duck rabbet_kernel)
 rabbet_library(numba rabbet_kernel)
 add_subdirectory(cpp/stream)
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(Python 3.14 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 # The Unicode tables are those of the Python that the package is built for.
 add_custom_command(
   OUTPUT characters.cpp

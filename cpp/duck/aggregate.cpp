@@ -5,8 +5,11 @@
 
 #include "duck/catalog.hpp"
 #include "duck/owners.hpp"
+#include "duck/prefixes.hpp"
 #include "duck/steps.hpp"
+#include "duck/subqueries.hpp"
 #include "duck/vectors.hpp"
+#include "duck/watched.hpp"
 
 namespace rabbet::duck {
 
@@ -95,14 +98,6 @@ void reporting(FunctionInfo* info, Work work) {
 }
 
 template <class Work>
-void watched(const Entry& entry, InterruptWatch* watch, const Context& context, Work work) {
-    if (watch != nullptr && watch->must_stop()) throw entry.overload.failure(Error::interrupted());
-    const Status status = work();
-    if (watch != nullptr) watch->note_progress();
-    if (status != Status::ok) throw entry.overload.failure(context.error);
-}
-
-template <class Work>
 void with_worker(FunctionInfo* info, States targets, Work work) {
     reporting(info, [&] {
         Entry& entry = entry_of(info);
@@ -112,7 +107,7 @@ void with_worker(FunctionInfo* info, States targets, Work work) {
             const std::optional<std::string> failure = failure_of(entry, [&] {
                 if (!job.worker) job.worker = std::make_unique<Worker>(entry);
                 Worker& worker = *job.worker;
-                watched(entry, worker.owner->watch.get(), worker.workspace.context,
+                watched(entry.overload, worker.owner->watch.get(), worker.workspace.context,
                         [&] { return work(entry, worker); });
             });
             if (!failure) return;
@@ -123,7 +118,10 @@ void with_worker(FunctionInfo* info, States targets, Work work) {
     });
 }
 
+thread_local const Entry* last_measured = nullptr;
+
 Index state_size(FunctionInfo* info) {
+    last_measured = &entry_of(info);
     // Planning is the one time that DuckDB is sure to call on the thread that asked for the query.
     if (is_main_thread()) {
         reporting(info, [info] { entry_of(info).expect_main_thread(); });
@@ -161,8 +159,23 @@ void combine(FunctionInfo* info, void** given_sources, void** given_targets, Ind
             if (may_consume) other->keep_heap_of(owner);  // its states may become targets
         }
         prepare_targets(entry, owner, targets);
-        return owner.kernel->combine(worker.workspace, sources, targets, may_consume);
+        const AggregateKernel& kernel = *owner.kernel;
+        if (kernel.owns_memory) {
+            if (is_building_prefixes()) return extend_prefixes(kernel, worker.workspace, sources, targets);
+            if (std::ranges::any_of(sources, is_prefix)) {
+                return combine_prefixes(kernel, worker.workspace, sources, targets);
+            }
+        }
+        return kernel.combine(worker.workspace, sources, targets, may_consume);
     });
+}
+
+Status finalize_states(const AggregateKernel& kernel, Context& context, States states, Output& output) {
+    const Status status = kernel.finalize(context, states, output);
+    if (status != Status::ok && !std::ranges::all_of(states, &State::owner)) {
+        context.error.message += " (DuckDB also asks for the result of no rows: does it handle that?)";
+    }
+    return status;
 }
 
 void finalize(FunctionInfo* info, void** given, Vector* result, Index count, Index offset) {
@@ -178,14 +191,8 @@ void finalize(FunctionInfo* info, void** given, Vector* result, Index count, Ind
         Context context{.error = {}, .interruptible = watch != nullptr};
         VectorOutput output(kernel->result);
         output.begin_within(result, std::ssize(states), static_cast<std::int64_t>(offset));
-        watched(entry, watch, context, [&] {
-            const Status status = kernel->finalize(context, states, output);
-            if (status != Status::ok && !std::ranges::all_of(states, &State::owner)) {
-                context.error.message +=
-                    " (DuckDB also asks for the result of no rows: does it handle that?)";
-            }
-            return status;
-        });
+        watched(entry.overload, watch, context,
+                [&] { return finalize_states(*kernel, context, states, output); });
         output.finish();
     });
 }
@@ -193,14 +200,47 @@ void finalize(FunctionInfo* info, void** given, Vector* result, Index count, Ind
 // Only returns memory early. It needs none itself, as it also runs when there is none left.
 void destroy_states(void** given, Index count) {
     for (States states = as_states(given, count); !states.empty();) {
-        const std::uint64_t number = states[0]->owner;
+        const std::uint64_t mark = states[0]->owner;
         const auto end =
-            std::ranges::find_if(states, [number](const State* state) { return state->owner != number; });
-        const auto alike = static_cast<std::size_t>(end - states.begin());
-        const std::shared_ptr<Owner> owner = number == 0 ? nullptr : find_owner(number);
-        if (owner && owner->kernel) owner->kernel->destroy(states.first(alike));
-        states = states.subspan(alike);
+            std::ranges::find_if(states, [mark](const State* state) { return state->owner != mark; });
+        const States alike(states.begin(), end);
+        states = states.subspan(alike.size());
+        const std::shared_ptr<Owner> owner = mark == 0 ? nullptr : find_owner(owner_of(*alike[0]));
+        if (!owner || !owner->kernel) continue;
+        if (is_prefix(alike[0])) {
+            for (State* prefix : alike) destroy_prefix(*owner->kernel, *prefix);
+        } else {
+            owner->kernel->destroy(alike);
+        }
     }
+}
+
+// Only DuckDB knows where a function keeps its entry, and tells that to the callbacks.
+const Entry& entry_of(AggregateFunction* function) {
+    call_private<Index>("_ZN6duckdb22CAPIAggregateStateSizeERKNS_17AggregateFunctionE", function);
+    return *last_measured;
+}
+
+EmptyResult result_of_no_rows(AggregateFunction* function) {
+    if (!is_observed(function)) return {};
+    const Overload& overload = entry_of(function).overload;
+    const auto kernel = overload.current<AggregateKernel>();
+    std::vector<State> blank(kernel->state_size / sizeof(State) + 1);
+    State* state = blank.data();
+    OwnedColumn result(kernel->result);
+    result.reset(1);
+    Context context;
+    watched(overload, nullptr, context,
+            [&] { return finalize_states(*kernel, context, {&state, 1}, result); });
+    if (!result.is_valid(0)) return {};
+    EmptyResult empty{.value = value_at(kernel->result, result, 0), .type = logical_type(kernel->result)};
+    if (kernel->result.optional || !empty.value) {
+        throw std::runtime_error(
+            "in a correlated subquery, DuckDB 1.5 cannot tell a NULL of " + overload.name() +
+            " from its result for no rows. Return None for no rows, annotate the result without "
+            "`| None`, or use DuckDB 2.0");
+    }
+    return empty;
 }
 
 }  // namespace
@@ -228,6 +268,7 @@ void add_aggregate(const Session& session, const NewOverloads& overloads) {
         observe_steps(function);
         api().add_aggregate_function_to_set(set.get(), function);
     }
+    if (is_version_1()) fill_empty_subqueries(session, result_of_no_rows);
     create_function(session, set.get());
 }
 
