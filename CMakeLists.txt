@@ -10,29 +10,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra)
 
-add_subdirectory(cpp/math)
-
-# One library for each folder of cpp/. They depend on rabbet_kernel, and never on each other.
-function(rabbet_library folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/${folder}/*.cpp)
-  add_library(rabbet_${folder} STATIC ${sources})
-  target_include_directories(rabbet_${folder} PUBLIC cpp)
-  target_link_libraries(rabbet_${folder} PUBLIC ${ARGN})
-endfunction()
-rabbet_library(kernel ${CMAKE_DL_LIBS})
-rabbet_library(duck rabbet_kernel)
-rabbet_library(numba rabbet_kernel)
-add_subdirectory(cpp/stream)
-
 find_package(Python 3.14 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
-# The Unicode tables are those of the Python that the package is built for.
-add_custom_command(
-  OUTPUT characters.cpp
-  COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/cpp/numba/characters.py characters.cpp
-  DEPENDS cpp/numba/characters.py)
-target_sources(rabbet_numba PRIVATE characters.cpp)
-# Generated code has just stored each str member by member, and a load that spans two of them would stall.
-target_compile_options(rabbet_numba PRIVATE -fno-tree-slp-vectorize)
+add_subdirectory(cpp)
 
 find_package(nanobind CONFIG REQUIRED)
 file(GLOB python_sources CONFIGURE_DEPENDS cpp/python/*.cpp)
@@ -46,14 +25,6 @@ nanobind_add_module(stream_core NB_SUPPRESS_WARNINGS NB_DOMAIN rabbet_stream ${s
 set_target_properties(stream_core PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY stream)
 target_link_libraries(stream_core PRIVATE rabbet_stream)
 install(TARGETS stream_core LIBRARY DESTINATION rabbet/stream)
-
-# ccache would not store what uses a precompiled header.
-if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  target_precompile_headers(rabbet_stream PRIVATE cpp/precompiled.hpp)
-  target_precompile_headers(rabbet_kernel PRIVATE cpp/precompiled.hpp)
-  target_precompile_headers(rabbet_duck REUSE_FROM rabbet_kernel)
-  target_precompile_headers(rabbet_numba REUSE_FROM rabbet_kernel)
-endif()
 
 # Never built from here: this gives clang-tidy the compile commands of the C++ tests.
 file(GLOB test_sources CONFIGURE_DEPENDS tests/cpp/*.cpp)

@@ -78,10 +78,10 @@ compare: $(NEW)/rabbet.stamp $(NEW)/stream.stamp
 test-1.4: $(OLDEST)/rabbet.stamp $(OLDEST)/test.stamp
 	$(OLDEST)/bin/python -m pytest tests/capi $(PYTEST_ARGS)
 
-test-numbduck: $(OLD)/rabbet.stamp $(OLD)/test.stamp $(OLD)/bench.stamp
+test-numbduck: $(OLD)/rabbet.stamp $(OLD)/test.stamp $(OLD)/numbduck.stamp
 	$(OLD)/bin/python -m pytest tests/capi/beside_numbduck.py $(PYTEST_ARGS)
 
-bench: $(OLD)/rabbet.stamp $(OLD)/bench.stamp
+bench: $(OLD)/rabbet.stamp $(OLD)/bench.stamp $(OLD)/numbduck.stamp
 	$(OLD)/bin/python -m benchmarks $(BENCH_ARGS)
 
 lint: lint-python lint-cpp
@@ -118,6 +118,11 @@ $(call stamps,build test stream torch lint bench): $$(@D)/pip.stamp pyproject.to
 	$(PIP_INSTALL) --group $(basename $(@F)) $(PINS$(@D))
 	@touch $@
 
+# numbox asks for a Numba before 0.68, but runs on rabbet's. So both sides of a comparison get one compiler.
+$(OLD)/numbduck.stamp: $(OLD)/pip.stamp pyproject.toml
+	$(PIP_INSTALL) --no-deps --group numbduck
+	@touch $@
+
 BUILD_OPTIONS := --no-build-isolation --config-settings build-dir=$(BUILD)
 WITH_BUILD_TOOLS := PATH="$(CURDIR)/$(NEW)/bin:$$PATH"
 
@@ -132,6 +137,6 @@ $(WHEELS)/wheel.stamp: $(NEW)/rabbet.stamp $(OLD)/build.stamp $(PYTHON_FILES)
 	@touch $@
 
 $(OLD)/rabbet.stamp $(OLDEST)/rabbet.stamp: $$(@D)/pip.stamp $(WHEELS)/wheel.stamp
-	$(PIP_INSTALL) $(PINS$(@D))
+	$(PIP_INSTALL) $(WHEELS)/*.whl $(PINS$(@D))
 	$(PIP_INSTALL) --force-reinstall --no-deps $(WHEELS)/*.whl
 	@touch $@

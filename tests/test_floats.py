@@ -42,7 +42,7 @@ def python_values(function, xs, ys):
     for row, pair in enumerate(zip(xs.tolist(), ys.tolist(), strict=True)):
         try:
             value = function.__wrapped__(*pair)
-        except (ValueError, OverflowError, ZeroDivisionError):
+        except ValueError, OverflowError, ZeroDivisionError:
             continue
         if isinstance(value, float):
             found[row] = value

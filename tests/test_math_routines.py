@@ -108,7 +108,7 @@ def test_exact_has_the_bits_of_the_math_module(name):
     for args in arguments(name):
         try:
             expected = getattr(math, name)(*args)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             assert not math.isfinite(exact(*args)), args
         else:
             # CPython's hypot changes between versions where the result is subnormal.

@@ -37,7 +37,7 @@ void* open_stand_in(const std::string& path, std::string_view version) {
 
 Unsupported::Unsupported(const std::string& reason)
     : std::runtime_error(reason + ". rabbet works with the PyPI wheels of DuckDB 1.5.x and 2.0.x on Linux" +
-                         ", and rabbet.capi also with those from 1.2.2 on") {}
+                         ", and rabbet.capi also with those of 1.4.x") {}
 
 std::string load_library(const std::string& wheel_path, std::string_view version) {
     std::string path = wheel_path;

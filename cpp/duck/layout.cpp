@@ -117,7 +117,7 @@ Session session_of(const void* python_connection, std::string_view metatype) {
 
 Connection* connection_of(const void* python_connection, std::string_view metatype,
                           std::string_view version) {
-    constexpr std::array known{"1.2.2", "1.3.", "1.4.", "1.5.", "2.0."};
+    constexpr std::array known{"1.4.", "1.5.", "2.0."};
     if (std::ranges::none_of(known, [&](const char* start) { return version.starts_with(start); })) {
         throw Unsupported("DuckDB " + std::string(version) + " is not supported");
     }

@@ -1,6 +1,6 @@
 // Everything that rabbet assumes about DuckDB beyond its C API, and every difference between versions.
 // Checked against the source and the Linux wheels of DuckDB 1.5.0, 1.5.6 and 2.0.1; connection_of also
-// against the wheels of 1.2.2, 1.3.2, 1.4.0 and 1.4.5.
+// against the wheels of 1.4.2 and 1.4.5.
 #pragma once
 
 #include <cstddef>
@@ -47,7 +47,7 @@ struct Session {
 // its type's type. Throws Unsupported where the object does not look as expected.
 Session session_of(const void* python_connection, std::string_view metatype);
 
-// The connection alone, or null if it is closed. This needs only load_library, and knows 1.2.2 to 1.4 too.
+// The connection alone, or null if it is closed. This needs only load_library, and knows 1.4 too.
 Connection* connection_of(const void* python_connection, std::string_view metatype, std::string_view version);
 
 // The bytes before the binding library's part of a Python object, and before the handle in the C++ object.

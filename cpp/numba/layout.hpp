@@ -1,4 +1,4 @@
-// Numba's private run-time layouts. Checked against Numba 0.67 and 0.68: core/runtime/nrt.cpp,
+// Numba's private run-time layouts. Checked against Numba 0.68: core/runtime/nrt.cpp,
 // cpython/unicode.py and core/callconv.py.
 #pragma once
 

@@ -1,7 +1,6 @@
 #include "python/query_host.hpp"
 
 #include <nanobind/stl/string.h>
-#include <unistd.h>
 
 #include "duck/sql/connection.hpp"
 
@@ -9,48 +8,26 @@ namespace rabbet::python {
 
 namespace {
 
-// An exiting Python ends a daemon thread that asks for the GIL by unwinding its stack, which C++ answers
-// with an abort. This stops such a thread where it is instead.
-template <class Function>
-[[gnu::noinline]] void or_sleep_for_ever(Function take_gil) {
-    bool has_returned = false;
-    const auto sleep = [](const bool* is_awake) {
-        while (!*is_awake) pause();
-    };
-    const std::unique_ptr<bool, decltype(sleep)> guard(&has_returned, sleep);
-    take_gil();
-    has_returned = true;
-}
-
 // The GIL, for any thread. An exception that the thread is raising waits meanwhile.
 class Attached {
   public:
-    Attached() {
-        or_sleep_for_ever([this] { state_ = PyGILState_Ensure(); });
-        PyErr_Fetch(&type_, &value_, &traceback_);
-    }
+    Attached() = default;
     Attached(const Attached&) = delete;
     Attached& operator=(const Attached&) = delete;
     ~Attached() {
-        PyErr_Restore(type_, value_, traceback_);
+        PyErr_SetRaisedException(raised_);
         PyGILState_Release(state_);
     }
 
   private:
-    PyGILState_STATE state_{};
-    PyObject* type_ = nullptr;
-    PyObject* value_ = nullptr;
-    PyObject* traceback_ = nullptr;
+    PyGILState_STATE state_ = PyGILState_Ensure();
+    PyObject* raised_ = PyErr_GetRaisedException();
 };
 
-void* detach() {
-    PyThreadState* current = _PyThreadState_UncheckedGet();
-    return current != nullptr && current == PyGILState_GetThisThreadState() ? PyEval_SaveThread() : nullptr;
-}
+void* detach() { return PyThreadState_GetUnchecked() != nullptr ? PyEval_SaveThread() : nullptr; }
 
 void attach(void* state) {
-    if (state != nullptr)
-        or_sleep_for_ever([state] { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); });
+    if (state != nullptr) PyEval_RestoreThread(static_cast<PyThreadState*>(state));
 }
 
 bool take_interrupt() {

@@ -94,10 +94,9 @@ def test_a_loop_of_struct_calls_does_not_grow_the_stack():
     assert total(1_000_000) == 500_000
 
 
-@pytest.mark.parametrize("spelling", ["bignum", "varint"])
-def test_both_names_of_bignum_work(spelling):
-    value = getattr(capi, f"duckdb_create_{spelling}")((c_text("a"), 1, True))
-    data, size, is_negative = getattr(capi, f"duckdb_get_{spelling}")(value)
+def test_a_bignum_passes_by_value():
+    value = capi.duckdb_create_bignum((c_text("a"), 1, True))
+    data, size, is_negative = capi.duckdb_get_bignum(value)
     assert (string_at(data, size), is_negative) == (b"a", 1)
 
 

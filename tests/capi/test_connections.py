@@ -59,7 +59,7 @@ def test_a_closed_connection_is_refused(con):
 @pytest.mark.parametrize(
     ("version", "reason"),
     [
-        ("1.2.1", "DuckDB 1.2.1 is not supported"),
+        ("1.3.2", "DuckDB 1.3.2 is not supported"),
         ("2.1.0", "DuckDB 2.1.0 is not supported"),
         ("2.0.9" if IS_VERSION_1 else "1.4.9", "has an unknown layout"),
     ],

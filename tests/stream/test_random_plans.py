@@ -84,6 +84,6 @@ def test_damaged_plans_run_or_are_refused(engine):
                 with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
                     engine.compile(damaged(plan.text, random))
                 engine.run(50)
-            except (rdb.PlanError, rdb.DataError, rdb.IOError):
+            except rdb.PlanError, rdb.DataError, rdb.IOError:
                 refusals += 1
     assert PLANS < refusals < 2 * PLANS

@@ -1,22 +1,12 @@
 // rabbet.stream._core. src/rabbet/stream/_core.pyi documents it.
-#include <unistd.h>
-
 #include <utility>
 
 #include "python/stream/bindings.hpp"
 
 namespace rabbet::stream::python {
 
-// Before 3.14, Python ends a daemon thread that asks for the GIL during shutdown by unwinding its stack,
-// which aborts the process in a destructor. Like later versions, this lets the thread sleep until the process
-// ends.
 void WithoutGil::acquire() noexcept {
-    if (state_ == nullptr) return;
-    try {
-        PyEval_RestoreThread(std::exchange(state_, nullptr));
-    } catch (...) {
-        while (true) pause();
-    }
+    if (state_ != nullptr) PyEval_RestoreThread(std::exchange(state_, nullptr));
 }
 
 nb::str text_of(std::string_view bytes) {

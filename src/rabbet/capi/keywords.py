@@ -3,11 +3,8 @@
 import inspect
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
 
 from rabbet.capi.table import Prototype
-
-T = TypeVar("T")
 
 # numbduck marks pointers with _p or _pp. Beyond that, its word on the left may stand for one on the right.
 _SYNONYMS = {
@@ -41,7 +38,7 @@ def python_signature(prototype: Prototype, keywords: Iterable[str]) -> inspect.S
     return inspect.Signature([inspect.Parameter(name, kind) for name in names.values()])
 
 
-def in_order(prototype: Prototype, arguments: Sequence[T], named: Mapping[str, T]) -> tuple[T, ...]:
+def in_order[T](prototype: Prototype, arguments: Sequence[T], named: Mapping[str, T]) -> tuple[T, ...]:
     try:
         return python_signature(prototype, named).bind(*arguments, **named).args
     except TypeError as error:

@@ -4,7 +4,7 @@ Numba frees an array or a text right after its last use, and an address is only 
 statement of most programs, `duckdb_close(database.ctypes.data)`, would write to freed memory. This
 rewrite adds a use after each C call, of whatever its addresses were computed from. It changes no other code.
 
-Numba's IR is private. Checked against Numba 0.67 and 0.68.
+Numba's IR is private. Checked against Numba 0.68.
 """
 
 import functools

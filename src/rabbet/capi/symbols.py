@@ -2,7 +2,7 @@
 
 Compiled code calls a function by name and never by address, so Numba can cache it. It carries a hook, which
 Numba runs before it loads that code into another process. Those hooks are private to Numba. Checked against
-Numba 0.67 and 0.68.
+Numba 0.68.
 """
 
 import functools
@@ -18,7 +18,7 @@ from rabbet.capi.table import PROTOTYPES, Prototype
 
 
 def _find(prototype: Prototype) -> int:
-    return next(filter(None, map(_core.duckdb_symbol, prototype.symbols)), 0)
+    return _core.duckdb_symbol(prototype.name)
 
 
 def address(prototype: Prototype) -> int:

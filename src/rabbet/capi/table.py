@@ -7,11 +7,8 @@ from pathlib import Path
 
 _TABLE = json.loads(Path(__file__).with_name("signatures.json").read_bytes())
 
-# DuckDB 1.4 renamed VARINT. Both spellings work on every version.
-_FORMER_NAMES = {"duckdb_create_bignum": "duckdb_create_varint", "duckdb_get_bignum": "duckdb_get_varint"}
-
 CONSTANTS: dict[str, int] = _TABLE["constants"]
-CONSTANTS["DUCKDB_TYPE_VARINT"] = CONSTANTS["DUCKDB_TYPE_BIGNUM"]
+CONSTANTS["DUCKDB_TYPE_VARINT"] = CONSTANTS["DUCKDB_TYPE_BIGNUM"]  # numbduck has both names
 
 SCALAR_SIZES = {
     **{f"{sign}int{bits}": bits // 8 for sign in ("", "u") for bits in (8, 16, 32, 64)},
@@ -50,7 +47,7 @@ class Shape:
 
 @dataclass(frozen=True)
 class Prototype:
-    """A function as the header declares it. `name` is the one in the header, also for a former name."""
+    """A function as the header declares it."""
 
     name: str
     result: str
@@ -60,18 +57,12 @@ class Prototype:
     def shape(self) -> Shape:
         return Shape(layout(self.result), tuple(map(layout, self.parameters.values())))
 
-    @property
-    def symbols(self) -> list[str]:
-        """The names under which some version of DuckDB exports it."""
-        return [self.name, _FORMER_NAMES[self.name]] if self.name in _FORMER_NAMES else [self.name]
-
     def __str__(self) -> str:
         parameters = ", ".join(f"{c_type} {name}" for name, c_type in self.parameters.items())
         return f"{self.result} {self.name}({parameters})".replace("* ", "*")
 
 
 PROTOTYPES = {name: Prototype(name, *declared) for name, declared in _TABLE["functions"].items()}
-PROTOTYPES |= {former: PROTOTYPES[name] for name, former in _FORMER_NAMES.items()}
 
 
 @functools.cache

@@ -4,7 +4,7 @@ import functools
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from numba.core import registry, types
 
@@ -20,8 +20,6 @@ from rabbet.functions.machine.artifact import Artifact
 from rabbet.functions.machine.row import Row
 from rabbet.functions.snapshot import Snapshot, is_library
 from rabbet.functions.types import ListForm, ValueType
-
-T = TypeVar("T")
 
 
 def compile_overload(
@@ -152,7 +150,7 @@ class _Compilation:
             else replace(artifact, borrowed=(artifact.borrowed, snapshot.values))
         )
 
-    def _explained(self, work: Callable[[], T]) -> T:
+    def _explained[T](self, work: Callable[[], T]) -> T:
         try:
             return work()
         except Exception as error:  # Numba has many ways to say no

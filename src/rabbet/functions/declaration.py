@@ -2,6 +2,7 @@
 
 import inspect
 import typing
+from annotationlib import Format, get_annotations
 from collections import abc
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -139,7 +140,8 @@ class _Reader:
         self.function, self._name, self._names = function, name, names
         if function.__code__.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
             raise CompileError(f"{name}: an async function cannot be compiled. Remove async")
-        signature = inspect.signature(function, follow_wrapped=False)
+        self._annotations = get_annotations(function, format=Format.FORWARDREF)
+        signature = inspect.signature(function, follow_wrapped=False, annotation_format=Format.FORWARDREF)
         parameters = list(signature.parameters.values())[has_self:]
         if len(parameters) > MAX_PARAMETERS:
             raise CompileError(f"{name}: a function takes at most {MAX_PARAMETERS} parameters. Pass a list")
@@ -180,9 +182,9 @@ class _Reader:
         return f"{self._name}: " + ("the result" if key == "return" else f"parameter '{key}'")
 
     def _annotation(self, key: str, example: str) -> Any:
-        if key not in self.function.__annotations__:
+        if key not in self._annotations:
             raise CompileError(f"{self._place(key)} has no annotation. Add one, as in `{example}`")
-        return self.function.__annotations__[key]
+        return self._annotations[key]
 
     def _resolved(self, key: str, annotation: Any) -> Any:
         holder = SimpleNamespace(__annotations__={"it": annotation})

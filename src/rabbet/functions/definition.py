@@ -46,19 +46,15 @@ class Definition:
         self.declaration = declaration
         self.snapshot = Snapshot(declaration, lambda callee: Definition(callee, (*callers, declaration)))
         self._loaded: dict[tuple[Signature, int], Overload] = {}
-        self._full_overloads: tuple[Overload, ...] = ()
 
     def is_same_as(self, other: "Definition") -> bool:
         return self.snapshot.is_complete and self.snapshot.digest == other.snapshot.digest
 
-    # No cached_property here: Python 3.11's holds a lock, which could deadlock with Numba's.
-    @property
+    @functools.cached_property
     def full_overloads(self) -> tuple[Overload, ...]:
         """One for each of the declaration's signatures."""
-        if not self._full_overloads:
-            arity = len(self.declaration.parameter_names)
-            self._full_overloads = tuple(self._overload(each, arity) for each in self.declaration.signatures)
-        return self._full_overloads
+        arity = len(self.declaration.parameter_names)
+        return tuple(self._overload(each, arity) for each in self.declaration.signatures)
 
     @property
     def overloads(self) -> tuple[Overload, ...]:

@@ -3,11 +3,12 @@
 One that can be imported goes by name. Any other goes by value, whichever pickler was asked, with the callees
 and the present values of the globals that it uses.
 
-This rebuilds Numba's dispatchers from their private state. Checked against Numba 0.67 and 0.68.
+This rebuilds Numba's dispatchers from their private state. Checked against Numba 0.68.
 """
 
 import hashlib
 import io
+import operator
 import pickle
 import sys
 import threading
@@ -19,7 +20,7 @@ import numba.cloudpickle
 from numba.core.registry import CPUDispatcher
 
 from rabbet.functions.declaration import Declaration
-from rabbet.functions.snapshot import Declared
+from rabbet.functions.snapshot import Declared, imported
 
 _MOST_REMEMBERED = 64
 
@@ -35,6 +36,8 @@ def reduce(function: Declared) -> str | tuple[Any, ...]:
     # A function may reach itself, so each is made blank first and filled in later.
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc, name-defined]
         def reducer_override(self, thing: Any) -> Any:
+            if (found := imported(thing)) is not thing:
+                return operator.getitem, ((found,), 0)
             if not isinstance(thing, Declared) and type(thing) is not CPUDispatcher:
                 return super().reducer_override(thing)
             if name := _importable_name(thing, cloudpickle):

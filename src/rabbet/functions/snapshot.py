@@ -10,7 +10,9 @@ import dis
 import enum
 import hashlib
 import sys
+import types
 import typing
+from annotationlib import Format, get_annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -47,6 +49,13 @@ class _Use:
 
 def is_library(module_name: object) -> bool:
     return isinstance(module_name, str) and module_name.partition(".")[0] in _LIBRARIES
+
+
+def imported(value: Any) -> Any:
+    """A global as code would get it. One from `lazy import` is a stand-in until code first reads it."""
+    if sys.version_info >= (3, 15) and isinstance(value, types.LazyImportType):
+        return value.resolve()
+    return value
 
 
 class Snapshot:
@@ -94,7 +103,7 @@ class Snapshot:
         global_uses, free_uses = _uses(function.__code__)
         for name, use in global_uses.items():
             if name in function.__globals__:
-                self._capture(name, function.__globals__[name], use, copy.__globals__)
+                self._capture(name, imported(function.__globals__[name]), use, copy.__globals__)
             elif name in vars(builtins):
                 self._capture(name, getattr(builtins, name), use, {})
         cells = zip(
@@ -191,7 +200,7 @@ class Snapshot:
             self._note(issubclass(value, int), value.__name__)
             self._freeze([(name, member.value) for name, member in dict[str, Any](value.__members__).items()])
         elif is_record_class(value):
-            self._note(value.__name__, value._fields, getattr(value, "__annotations__", None))
+            self._note(value.__name__, value._fields, get_annotations(value, format=Format.FORWARDREF))
             self._freeze(value.__new__.__defaults__)
         elif isinstance(value, np.dtype | numba.types.Number | numba.types.Boolean | numba.types.UnicodeType):
             self._note(value)
@@ -260,7 +269,7 @@ def _uses(code: CodeType) -> tuple[dict[str, _Use], dict[str, _Use]]:
     roots: dict[str, dict[str, _Use]] = {"LOAD_GLOBAL": {}, "LOAD_DEREF": {}}
     current: _Use | None = None
     for instruction in _instructions(code):
-        if current is not None and instruction.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+        if current is not None and instruction.opname == "LOAD_ATTR":
             current = current.attributes.setdefault(instruction.argval, _Use())
             continue
         if current is not None:

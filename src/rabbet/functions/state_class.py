@@ -5,6 +5,7 @@ import dis
 import inspect
 import itertools
 import typing
+from annotationlib import Format
 from types import FunctionType
 from typing import Any
 
@@ -70,7 +71,9 @@ def _methods(name: str, members: dict[str, Any]) -> dict[str, FunctionType]:
     for key, example in _EXAMPLES.items():
         if key not in members:
             raise CompileError(f"{name}: the method {key} is missing. Add `{example}`")
-        count, wanted = len(inspect.signature(members[key]).parameters), example.count(",") + 1
+        # `other` may be annotated with the class, whose name is not bound yet.
+        signature = inspect.signature(members[key], annotation_format=Format.FORWARDREF)
+        count, wanted = len(signature.parameters), example.count(",") + 1
         if (
             count < wanted
             or (count > wanted and key != "update")
@@ -86,9 +89,10 @@ def _attributes_of_self(method: FunctionType) -> set[str]:
     return {
         following.argval
         for current, following in itertools.pairwise(instructions)
-        if "LOAD_FAST" in current.opname
-        and (current.argval,) == receiver
-        and following.opname.endswith(("_ATTR", "_METHOD"))
+        if ("LOAD_FAST" in current.opname or current.opname == "LOAD_DEREF")
+        # One instruction may stand for two, and the second leaves the top of the stack.
+        and (current.argval[1:] if isinstance(current.argval, tuple) else (current.argval,)) == receiver
+        and following.opname.endswith("_ATTR")
     }
 
 

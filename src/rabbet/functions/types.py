@@ -167,7 +167,11 @@ def from_annotation(annotation: Any, names: dict[str, Any], depth: int = 0) -> V
     if depth > MAX_DEPTH:
         raise UnsupportedType(f"nests lists and NamedTuples more than {MAX_DEPTH} deep")
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
-    if origin in (typing.Union, types.UnionType) and len(arguments) == 2 and types.NoneType in arguments:
+    if isinstance(origin or annotation, typing.TypeAliasType):
+        return from_annotation(_aliased(annotation), names, depth + 1)
+    if origin is typing.Annotated:
+        return from_annotation(arguments[0], names, depth)
+    if origin is types.UnionType and len(arguments) == 2 and types.NoneType in arguments:
         inner = arguments[1 - arguments.index(types.NoneType)]
         return from_annotation(inner, names, depth).with_optional(True)
     if origin is list and len(arguments) == 1:
@@ -180,11 +184,26 @@ def from_annotation(annotation: Any, names: dict[str, Any], depth: int = 0) -> V
     raise UnsupportedType(f"has the unsupported type {shown}. Use {_SUPPORTED}")
 
 
+def _aliased(annotation: Any) -> Any:
+    """What the name of a `type` statement stands for, with the arguments that it is given."""
+    alias = typing.get_origin(annotation) or annotation
+    given = dict(zip(alias.__type_params__, typing.get_args(annotation), strict=False))
+    try:
+        value = alias.__value__
+        if isinstance(value, typing.TypeVar):
+            return given.get(value, value)
+        if given and (open_parameters := getattr(value, "__parameters__", ())):
+            return value[tuple(given.get(each, each) for each in open_parameters)]
+    except (NameError, AttributeError, TypeError) as error:
+        raise UnsupportedType(f"has the type {alias}, which cannot be read: {error}") from None
+    return value
+
+
 def _record_type(record_class: Any, names: dict[str, Any], depth: int) -> ValueType:
     name, fields = record_class.__name__, record_class._fields
     try:
         hints = typing.get_type_hints(record_class, localns=names)
-    except NameError as error:
+    except (NameError, AttributeError, SyntaxError, TypeError) as error:
         raise UnsupportedType(f"has the type {name}, whose annotations cannot be read: {error}") from None
     if not fields or any(field not in hints for field in fields):
         raise UnsupportedType(f"has the type {name}, which needs annotated fields. Use typing.NamedTuple")

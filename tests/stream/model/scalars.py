@@ -118,7 +118,7 @@ def power(type, base, exponent):
         return convert(Fraction(base) ** int(min(exponent, 64 + exponent % 2)), type)
     try:
         result = math.pow(base, exponent)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return convert(result, type) if math.isfinite(result) else None
 
@@ -161,7 +161,7 @@ CONVERSIONS = {"to_integer": "INTEGER", "to_float": "FLOAT", "to_double": "DOUBL
 def finite_result(function, value):
     try:
         result = function(value)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return result if math.isfinite(result) else None
 

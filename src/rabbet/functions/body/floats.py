@@ -1,7 +1,9 @@
-"""Floats: powers, roots and logarithms that agree with Python where Numba's do not."""
+"""Floats: powers, roots and logarithms that agree with Python where Numba's do not, or are missing."""
 
 import math
 import operator
+import sys
+from collections.abc import Callable
 
 import numpy as np
 from llvmlite import ir
@@ -10,6 +12,7 @@ from numba.core import types
 from rabbet.functions.body.integers import is_integer, rounded
 from rabbet.functions.body.rules import (
     DOUBLE,
+    I64,
     Emitter,
     NumbaType,
     Operation,
@@ -18,6 +21,8 @@ from rabbet.functions.body.rules import (
     rule,
 )
 from rabbet.functions.machine.libm import exact_name
+
+UNKNOWN_TO_NUMBA: list[object] = [math.cbrt]
 
 
 def _is_real(*candidates: NumbaType) -> bool:
@@ -40,7 +45,7 @@ def _power(policy: Policy, left: NumbaType, right: NumbaType, raises_on_zero: bo
             is_pole = builder.and_(
                 builder.fcmp_ordered("==", base, zero), builder.fcmp_ordered("<", exponent, zero)
             )
-            emitter.fail_if(is_pole, ZeroDivisionError, "0.0 cannot be raised to a negative power")
+            emitter.fail_if(is_pole, ZeroDivisionError, "zero to a negative power")
         if not policy.exact_math:
             if known in (2, 3, 4):
                 square = builder.fmul(base, base)
@@ -78,6 +83,51 @@ def _hypot(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | Non
     if not _is_real(left, right) or left == right == types.float32:
         return None
     return Operation(types.float64, (types.float64,) * 2, lambda e, x, y: e.call("hypot", DOUBLE, x, y))
+
+
+def _fused(emitter: Emitter, *values: Value) -> Value:
+    return emitter.call("llvm.fma.f64", DOUBLE, *values)
+
+
+def _has_sign(emitter: Emitter, value: Value) -> Value:
+    return emitter.builder.icmp_signed("<", emitter.builder.bitcast(value, I64), I64(0))
+
+
+def _size_within(low: float, high: float) -> Callable[..., Value]:
+    def emit(emitter: Emitter, value: Value) -> Value:
+        builder, size = emitter.builder, rounded(emitter, value, "fabs")
+        return builder.and_(
+            builder.fcmp_ordered(">=", size, DOUBLE(low)), builder.fcmp_ordered("<", size, DOUBLE(high))
+        )
+
+    return emit
+
+
+def _number_that(comparison: str) -> Callable[..., Value]:
+    def emit(emitter: Emitter, x: Value, y: Value) -> Value:
+        builder = emitter.builder
+        wins = builder.or_(builder.fcmp_ordered(comparison, x, y), builder.fcmp_unordered("uno", y, y))
+        return builder.select(wins, x, y)
+
+    return emit
+
+
+def _register_of_doubles(name: str, result: NumbaType, count: int, emit: Callable[..., Value]) -> None:
+    if function := getattr(math, name, None):  # most are from Python 3.15
+        UNKNOWN_TO_NUMBA.append(function)
+
+        @rule(function)
+        def of_doubles(policy: Policy, *operands: NumbaType) -> Operation | None:
+            fits = len(operands) == count and _is_real(*operands)
+            return Operation(result, (types.float64,) * count, emit) if fits else None
+
+
+_register_of_doubles("fma", types.float64, 3, _fused)
+_register_of_doubles("fmax", types.float64, 2, _number_that(">"))
+_register_of_doubles("fmin", types.float64, 2, _number_that("<"))
+_register_of_doubles("signbit", types.boolean, 1, _has_sign)
+_register_of_doubles("isnormal", types.boolean, 1, _size_within(sys.float_info.min, math.inf))
+_register_of_doubles("issubnormal", types.boolean, 1, _size_within(math.ulp(0), sys.float_info.min))
 
 
 @rule(math.log)

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import math
 from typing import Any
 
 import numpy as np
@@ -67,12 +66,10 @@ class BodyTyping(Unifier):
         if operation := find_operation(self._policy, attribute(name), [owner]):
             return operation.result
         found = self._context.resolve_getattr(owner, name)
-        if (
-            found is None
-            and isinstance(owner, types.Module)
-            and getattr(owner.pymod, name, None) is math.cbrt
-        ):
-            return _known_to_rules_only(math.cbrt)
+        if found is None and isinstance(owner, types.Module):
+            value = getattr(owner.pymod, name, None)
+            if any(value is each for each in floats.UNKNOWN_TO_NUMBA):
+                return _known_to_rules_only(value)
         return found
 
     def resolve_setattr(self, owner: NumbaType, name: str, value: NumbaType) -> Any:
@@ -94,7 +91,7 @@ class BodyTyping(Unifier):
     def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
         try:
             return self._resolve_call(function, arguments, keywords)
-        except (errors.NumbaError, CompileError):
+        except errors.NumbaError, CompileError:
             raise
         except Exception as error:  # Numba asserts much of what it lacks, and then names no line
             raise unsupported_call(_rule_key(function), arguments, keywords) from error
@@ -173,7 +170,7 @@ def as_row(value: object) -> None:
     """Marks a value that a table function yields."""
 
 
-_UNKNOWN_TO_NUMBA = (as_result, as_row, unbound.require_bound, math.cbrt, reversed, any, all)
+_UNKNOWN_TO_NUMBA = (as_result, as_row, unbound.require_bound, reversed, any, all, *floats.UNKNOWN_TO_NUMBA)
 
 
 @rule(as_result, sees_optional=True)

@@ -192,9 +192,7 @@ def _register_division(keys: tuple[Any, ...], parts: tuple[int, ...]) -> None:
         def emit(emitter: Emitter, a: Value, b: Value) -> Value:
             builder = emitter.builder
             a, b = fit(emitter, a, left, type_, "the dividend"), fit(emitter, b, right, type_, "the divisor")
-            emitter.fail_if(
-                builder.icmp_signed("==", b, I64(0)), ZeroDivisionError, "integer division or modulo by zero"
-            )
+            emitter.fail_if(builder.icmp_signed("==", b, I64(0)), ZeroDivisionError, "division by zero")
             if type_.signed:
                 # The processor traps on this one pair. Dividing by 1 instead gives the wrapped answer.
                 traps = builder.and_(

@@ -1,5 +1,6 @@
 """Built-in functions that go through a sequence: `sum`, `min`, `max`, `any`, `all`, `count` and `index`."""
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,6 +9,7 @@ from numba.core import cgutils, imputils, types
 
 from rabbet.functions.body import integers, times
 from rabbet.functions.body.rules import (
+    DOUBLE,
     I1,
     I64,
     Emitter,
@@ -92,6 +94,9 @@ def _sum(policy: Policy, items: NumbaType, start: NumbaType = None) -> Operation
         builder = emitter.builder
         total = _variable(emitter, emitter.context.get_constant(result, 0) if start is None else first)
 
+        if result == types.float64:
+            return _compensated_sum(emitter, items, values, total)
+
         def add(inner: Emitter, item: Value, type_: NumbaType) -> None:
             builder.store(inner.apply(operator.add, (builder.load(total), result), (item, type_))[0], total)
 
@@ -99,6 +104,29 @@ def _sum(policy: Policy, items: NumbaType, start: NumbaType = None) -> Operation
         return builder.load(total)
 
     return Operation(result, (items, *[result] * len(starts)), emit)
+
+
+def _compensated_sum(emitter: Emitter, items: NumbaType, values: Value, total: Value) -> Value:
+    """As Python does, this adds up what each addition rounds away (Neumaier's method)."""
+    builder, lost = emitter.builder, _variable(emitter, DOUBLE(0.0))
+
+    def size(value: Value) -> Value:
+        return integers.rounded(emitter, value, "fabs")
+
+    def add(inner: Emitter, item: Value, type_: NumbaType) -> None:
+        item, before = inner.cast(item, type_, types.float64), builder.load(total)
+        after = builder.fadd(before, item)
+        is_smaller = builder.fcmp_ordered(">=", size(before), size(item))
+        large, small = builder.select(is_smaller, before, item), builder.select(is_smaller, item, before)
+        builder.store(builder.fadd(builder.load(lost), builder.fadd(builder.fsub(large, after), small)), lost)
+        builder.store(after, total)
+
+    for_each(emitter, items, values, add)
+    rough, rest = builder.load(total), builder.load(lost)
+    counts = builder.and_(
+        builder.fcmp_ordered("!=", rest, DOUBLE(0.0)), builder.fcmp_ordered("<", size(rest), DOUBLE(math.inf))
+    )
+    return builder.select(counts, builder.fadd(rough, rest), rough)
 
 
 def _register_extreme(function: Any, beats: Any) -> None:

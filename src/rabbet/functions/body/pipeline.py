@@ -1,6 +1,6 @@
 """rabbet's own Numba pipeline. Functions that Numba compiles for anyone else are untouched by it.
 
-This file and lowering.py subclass Numba's private compiler classes. Checked against Numba 0.67 and 0.68.
+This file and lowering.py subclass Numba's private compiler classes. Checked against Numba 0.68.
 """
 
 import contextlib

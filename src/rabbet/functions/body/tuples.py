@@ -36,7 +36,7 @@ def construction(
     for name, parameter in python.parameters.items():
         try:
             fields.append(given[name] if name in given else numba.typeof(parameter.default))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             reason = f"the default of {record_class.__name__}.{name} cannot be a constant"
             raise cannot(reason, "Give that field a value") from None
     result = types.BaseTuple.from_types([types.unliteral(each) for each in fields], record_class)

@@ -1,6 +1,6 @@
 """Raises UnboundLocalError for a variable that has no value on the path taken, which Numba reads as zeros.
 
-Each variable that may be so gets a flag. It edits Numba's private IR. Checked against Numba 0.67 and 0.68.
+Each variable that may be so gets a flag. It edits Numba's private IR. Checked against Numba 0.68.
 """
 
 import dis
@@ -107,7 +107,7 @@ def _unset_on_entry(blocks: dict[int, Any], own: set[str]) -> dict[int, set[str]
 
 
 def _lines_checked_by_python(code: CodeType) -> dict[str, list[int | None]]:
-    """For the variables that a comprehension saves and restores, from Python 3.12 on: that is no read."""
+    """For the variables that a comprehension saves and restores: that is no read."""
     instructions = list(dis.get_instructions(code))
     lines: dict[str, list[int | None]] = {
         each.argval: [] for each in instructions if each.opname == "LOAD_FAST_AND_CLEAR"

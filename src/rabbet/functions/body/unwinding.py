@@ -2,7 +2,7 @@
 
 Numba does neither. This notes what lowering does without changing it, and edits the LLVM function afterwards,
 so the decision to edit can wait until the callees are known. It rests on Numba's private `Lower` and calling
-convention. Checked against Numba 0.67 and 0.68.
+convention. Checked against Numba 0.68.
 """
 
 import pickle

@@ -4,7 +4,7 @@ Numba looks only at the caller's own file, though the caller holds the code of e
 So a caller that uses rabbet is stored with a digest of all that it reaches, and compiled again when that
 differs.
 
-This wraps private methods of Numba's cache. Checked against Numba 0.67 and 0.68.
+This wraps private methods of Numba's cache. Checked against Numba 0.68.
 """
 
 import functools

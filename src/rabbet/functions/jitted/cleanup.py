@@ -1,6 +1,6 @@
 """Gives callers the unwinding that bodies have, and frees what a raised message leaves behind.
 
-This wraps private methods. Checked against Numba 0.67 and 0.68.
+This wraps private methods. Checked against Numba 0.68.
 """
 
 import functools

@@ -1,7 +1,7 @@
 """Tells the code that uses rabbet from all other code.
 
 The mark is an entry among a library's reload hooks, since Numba hands those on to whatever links the library
-and stores them in its cache. They are private to Numba. Checked against Numba 0.67 and 0.68.
+and stores them in its cache. They are private to Numba. Checked against Numba 0.68.
 """
 
 from collections.abc import Callable, Iterable

@@ -4,7 +4,7 @@ Numba raises it on the worker's thread, where it is lost and leaves a wrong resu
 in the parent's frame instead, which they reach through the `data` pointer that Numba passes them and leaves
 unused. The earliest share of the loop wins, so the exception does not depend on timing.
 
-This wraps two private functions. Checked against Numba 0.67 and 0.68.
+This wraps two private functions. Checked against Numba 0.68.
 """
 
 import functools

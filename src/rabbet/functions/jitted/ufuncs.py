@@ -1,7 +1,7 @@
 """Brings an exception out of a `@vectorize` or `@guvectorize` function that uses rabbet.
 
 Numba drops it, and leaves a wrong element, where compiled code calls the ufunc and where its target is
-"parallel". This wraps two private functions. Checked against Numba 0.67 and 0.68.
+"parallel". This wraps two private functions. Checked against Numba 0.68.
 """
 
 import functools

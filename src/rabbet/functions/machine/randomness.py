@@ -1,6 +1,6 @@
 """Each scan's own random state. Numba's is the thread's, but scans take turns and change threads.
 
-This uses Numba's private `randomimpl`. Checked against Numba 0.67 and 0.68.
+This uses Numba's private `randomimpl`. Checked against Numba 0.68.
 """
 
 from collections.abc import Iterable

@@ -67,8 +67,7 @@ def _typeof_annotation(value: Any, context: Any) -> NumbaType:
 
 
 def _register_constants() -> None:
-    optional_class = type(typing.Optional[int])  # noqa: UP045
-    for class_ in (python_types.UnionType, python_types.GenericAlias, optional_class):
+    for class_ in (python_types.UnionType, python_types.GenericAlias, typing.TypeAliasType):
         typeof_impl.register(class_)(_typeof_annotation)
 
     typeof_tuple = typeof_impl.dispatch(tuple)
