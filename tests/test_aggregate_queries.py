@@ -83,7 +83,7 @@ def test_running_out_of_memory_is_a_query_error(script):
     source = f"""{PRELUDE}
     con.execute("SET threads = 1")
     size = int(open("/proc/self/statm").read().split()[0]) * 4096
-    resource.setrlimit(resource.RLIMIT_AS, (size + (150 << 20), -1))
+    resource.setrlimit(resource.RLIMIT_AS, (size + (150 << 20), resource.RLIM_INFINITY))
     for call in ("middle(range)", "kept(range)", "joined(repeat('a', 1000) || range)"):
         try:
             con.execute(f"SELECT {{call}} FROM range(10000000000)").fetchall()

@@ -103,7 +103,7 @@ def test_what_cannot_be_looked_into_is_not_cached(compiles, folder):
         assert run("G(x)", G=numba.extending.register_jitable(eval(f"lambda x: {n}"))) == n
         assert run("G(x)", G=numba.cfunc("int64(int64)")(eval(f"lambda x: {n}"))) == n
         assert run("G[x]", G=table) == n
-        assert run("(G if x else G).N", G=module(N=n)) == n
+        assert run("(G, x)[0].N", G=module(N=n)) == n
     assert not folder.exists()
 
 

@@ -12,7 +12,7 @@ import rabbet as rb
 
 
 class Tree(typing.NamedTuple):
-    children: "list[Tree]"
+    children: list[Tree]
 
 
 Bare = collections.namedtuple("Bare", "a b")
@@ -133,10 +133,10 @@ def test_functions_that_call_each_other_are_refused():
 
 def test_other_spellings_of_annotations():
     class Local(typing.NamedTuple):
-        a: "int"
+        a: "int"  # noqa: UP037
 
     @rb.udf(name="g")
-    def f(p: "Local", q: typing.Optional[typing.List[np.float64]], r: typing.Annotated[int, "m"]) -> "int":  # noqa: UP006, UP045
+    def f(p: "Local", q: typing.Optional[typing.List[np.float64]], r: typing.Annotated[int, "m"]) -> "int":  # noqa: UP006, UP037, UP045
         """Adds."""
         return p.a + r
 

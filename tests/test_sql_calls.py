@@ -103,7 +103,7 @@ failing = rb.udf(fail)
 FAILURES = [
     (ValueError, "ValueError: größer als erlaubt"),
     (OutOfStock, "OutOfStock: item 999999"),
-    (ZeroDivisionError, "ZeroDivisionError: integer division or modulo by zero"),
+    (ZeroDivisionError, "ZeroDivisionError: division by zero"),
     (IndexError, "IndexError: index is out of bounds"),
     (IndexError, "IndexError: index is out of bounds"),
     (OverflowError, "OverflowError: the result of ** does not fit int64"),

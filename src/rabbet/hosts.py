@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def register(
-    host: "duckdb.DuckDBPyConnection | ConnectionHandle | Engine",
+    host: duckdb.DuckDBPyConnection | ConnectionHandle | Engine,
     *things: Any,
     name: str | None = None,
     override: bool = False,

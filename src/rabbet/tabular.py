@@ -29,7 +29,7 @@ def counted(count: int, noun: str) -> str:
 def text_table(header: Row, rows: Iterable[Row]) -> str:
     cells = [[printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells)
 
 
 def html_table(title: str, header: Row, rows: Sequence[Row], total: int | None = None) -> str:

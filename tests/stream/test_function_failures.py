@@ -18,7 +18,7 @@ def state(engine):
 
 def test_the_message_and_what_stays(engine):
     engine.compile(source("A", [1, 2, 0, 4]) + "SELECT a, share(8, a) STREAM out FROM A")
-    message = "line 2, column 11: share failed in record 2 of 'out': ZeroDivisionError: integer division"
+    message = "line 2, column 11: share failed in record 2 of 'out': ZeroDivisionError: division by zero"
     for _ in range(2):
         with pytest.raises(rdb.FunctionError) as caught:
             engine.run()

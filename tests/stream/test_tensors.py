@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import rabbet.stream as rdb
+
 
 @pytest.fixture
 def torch():
@@ -70,7 +72,7 @@ def test_workers_are_refused(torch, tensors, counting):
         pickle.dumps(dataset)
 
 
-def test_tensors_can_be_pushed(engine):
+def test_tensors_can_be_pushed(engine, torch):
     values = torch.tensor([[1.0, 2.0]])
     engine.compile("DECLARE x DOUBLE, y DOUBLE STREAM live, 1 PUSH\nSELECT * STREAM out FROM live")
     for data in (values.half(), list(values), torch.complex(values, -values).conj().imag):

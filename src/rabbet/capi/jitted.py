@@ -43,7 +43,7 @@ def _fits(given: NumbaType, layout: Layout) -> bool:
     if not layout.is_tuple:
         return _fits_scalar(given, layout.scalars[0])
     is_tuple_of_its_size = isinstance(given, types.BaseTuple) and len(given) == len(layout.scalars)
-    return is_tuple_of_its_size and all(map(_fits_scalar, given, layout.scalars))
+    return is_tuple_of_its_size and all(map(_fits_scalar, given, layout.scalars, strict=True))
 
 
 class BindingType(types.Callable, types.Dummy):  # type: ignore[misc]

@@ -5,8 +5,9 @@ import contextlib
 import os
 import sys
 import traceback
-import types
 from collections.abc import Iterator
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
 
 import rabbet as rb
@@ -81,7 +82,8 @@ def _excerpt(text: str, line: int, column: int) -> str:
 def _register_functions(engine: Engine, path: str) -> None:
     """The file runs as a module that can import its neighbours. What it prints is no part of a result."""
     source = Path(path).read_bytes()
-    module = types.ModuleType(f"rabbet_functions_{Path(path).stem}")
+    name = f"rabbet_functions_{Path(path).stem}"
+    module = module_from_spec(ModuleSpec(name, SourceFileLoader(name, path), origin=path))
     module.__file__ = path
     sys.modules[module.__name__] = module
     sys.path.insert(0, os.path.dirname(os.path.abspath(path)))

@@ -28,7 +28,7 @@ def show(options: argparse.Namespace) -> None:
     print(text_table(("stream", "records", "interval", "kept", "fields"), rows))
 
 
-def chosen_records(options: argparse.Namespace) -> "tuple[duckdb.DuckDBPyRelation, range]":
+def chosen_records(options: argparse.Namespace) -> tuple[duckdb.DuckDBPyRelation, range]:
     """Those that the options' store, stream, first and count name, and their indices."""
     from rabbet.command.export import records_of
 

@@ -22,7 +22,7 @@ Parameters = Sequence[Any] | Mapping[str, Any] | None
 
 def query(
     sql: str,
-    source: "dd.DataFrame | Paths",
+    source: dd.DataFrame | Paths,
     *functions: Compiled,
     table: str = "part",
     parameters: Parameters = None,

@@ -48,7 +48,7 @@ def _operands(
         _single(_plain(value), type_) if batch is None else batch
         for value, type_, batch in zip(arguments, parameters, batches, strict=True)
     ]
-    shape = np.broadcast_shapes(*map(_row_shape, rows, parameters))
+    shape = np.broadcast_shapes(*map(_row_shape, rows, parameters, strict=True))
     skipped = None
     for array, type_ in zip(rows, parameters, strict=True):
         if not type_.optional and (mask := _nulls(array, type_)) is not None:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from rabbet._core import Form, Kind
 from rabbet.errors import CompileError
 from rabbet.functions.state_class import StateClass, read_class
-from rabbet.functions.types import UnsupportedType, ValueType, from_annotation
+from rabbet.functions.types import UnsupportedType, ValueType, aliased, from_annotation, is_alias
 
 MAX_PARAMETERS = 256
 MAX_NAME_LENGTH = 1000
@@ -175,7 +175,9 @@ class _Reader:
         return self._type("return", typing.get_args(annotation)[0])
 
     def listed(self, annotations: list[Any]) -> Signature:
-        *parameters, result = map(self._type, [*self.signature.parameters, "return"], annotations)
+        *parameters, result = map(
+            self._type, [*self.signature.parameters, "return"], annotations, strict=True
+        )
         return Signature(tuple(parameters), result)
 
     def _place(self, key: str) -> str:
@@ -189,7 +191,10 @@ class _Reader:
     def _resolved(self, key: str, annotation: Any) -> Any:
         holder = SimpleNamespace(__annotations__={"it": annotation})
         try:
-            return typing.get_type_hints(holder, self.function.__globals__, self._names)["it"]
+            found = typing.get_type_hints(holder, self.function.__globals__, self._names)["it"]
+            return aliased(found) if is_alias(found) else found
+        except UnsupportedType as error:
+            raise CompileError(f"{self._place(key)} {error}") from None
         except (NameError, AttributeError, SyntaxError, TypeError) as error:
             raise CompileError(f"{self._place(key)} has an annotation that cannot be read: {error}") from None
 

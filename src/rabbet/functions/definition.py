@@ -47,7 +47,7 @@ class Definition:
         self.snapshot = Snapshot(declaration, lambda callee: Definition(callee, (*callers, declaration)))
         self._loaded: dict[tuple[Signature, int], Overload] = {}
 
-    def is_same_as(self, other: "Definition") -> bool:
+    def is_same_as(self, other: Definition) -> bool:
         return self.snapshot.is_complete and self.snapshot.digest == other.snapshot.digest
 
     @functools.cached_property

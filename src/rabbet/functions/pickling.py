@@ -3,9 +3,11 @@
 One that can be imported goes by name. Any other goes by value, whichever pickler was asked, with the callees
 and the present values of the globals that it uses.
 
-This rebuilds Numba's dispatchers from their private state. Checked against Numba 0.68.
+This rebuilds Numba's dispatchers from their private state, and mends its cloudpickle.
+Checked against Numba 0.68.
 """
 
+import contextlib
 import hashlib
 import io
 import operator
@@ -50,7 +52,7 @@ def reduce(function: Declared) -> str | tuple[Any, ...]:
     stream = io.BytesIO()
     try:
         Pickler(stream).dump(function)
-    except (TypeError, ValueError, pickle.PicklingError) as error:
+    except (NameError, TypeError, ValueError, pickle.PicklingError) as error:
         raise pickle.PicklingError(
             f"{function.declaration.name} uses something that cannot be pickled: {error}"
         ) from error
@@ -102,3 +104,23 @@ def _declare_callee(blank: Any, states: dict[str, Any]) -> None:
     for signature in states["sigs"]:
         blank.compile(signature)
     blank._can_compile = states["can_compile"]
+
+
+def _mend_class_pickles() -> None:
+    """Numba's copy pickles the function behind a class's annotations, which then cannot be loaded.
+
+    It pickles the class of each exception that compiled code raises, too.
+    """
+    original = numba.cloudpickle.cloudpickle._class_getstate
+
+    def class_state(class_: type) -> Any:
+        members, slots = original(class_)
+        if members.pop("__annotate_func__", None):
+            with contextlib.suppress(NameError):
+                members["__annotations__"] = class_.__annotations__
+        return members, slots
+
+    numba.cloudpickle.cloudpickle._class_getstate = class_state
+
+
+_mend_class_pickles()

@@ -66,7 +66,7 @@ def choose(declaration: Declaration, given: tuple[Given, ...]) -> int:
 
 @functools.lru_cache(maxsize=256)
 def _cheapest(signatures: tuple[Signature, ...], given: tuple[Given, ...]) -> int | None:
-    costs = [sum(map(_cost, given, signature.parameters)) for signature in signatures]
+    costs = [sum(map(_cost, given, signature.parameters, strict=True)) for signature in signatures]
     return costs.index(min(costs)) if min(costs) < _IMPOSSIBLE else None
 
 

@@ -43,7 +43,7 @@ class Declared:
 class _Use:
     """How code uses a name: the attributes that it reads, and whether it also takes the value itself."""
 
-    attributes: dict[str, "_Use"] = field(default_factory=dict)
+    attributes: dict[str, _Use] = field(default_factory=dict)
     is_bare: bool = False
 
 

@@ -69,7 +69,7 @@ class ValueType:
 
     kind: Kind
     optional: bool = False
-    children: tuple["ValueType", ...] = ()
+    children: tuple[ValueType, ...] = ()
     record_class: Any = None
     form: ListForm = ListForm.view
 
@@ -102,10 +102,10 @@ class ValueType:
             and not self.children[0].optional
         )
 
-    def with_optional(self, optional: bool) -> "ValueType":
+    def with_optional(self, optional: bool) -> ValueType:
         return replace(self, optional=optional)
 
-    def growing(self) -> "ValueType":
+    def growing(self) -> ValueType:
         """With lists that can grow, at every depth."""
         form = ListForm.growing if self.kind is Kind.list else self.form
         return replace(self, children=tuple(child.growing() for child in self.children), form=form)
@@ -166,9 +166,9 @@ def from_annotation(annotation: Any, names: dict[str, Any], depth: int = 0) -> V
     """`names` resolves the string annotations of NamedTuple classes that are not global."""
     if depth > MAX_DEPTH:
         raise UnsupportedType(f"nests lists and NamedTuples more than {MAX_DEPTH} deep")
+    if is_alias(annotation):
+        return from_annotation(aliased(annotation), names, depth + 1)
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
-    if isinstance(origin or annotation, typing.TypeAliasType):
-        return from_annotation(_aliased(annotation), names, depth + 1)
     if origin is typing.Annotated:
         return from_annotation(arguments[0], names, depth)
     if origin is types.UnionType and len(arguments) == 2 and types.NoneType in arguments:
@@ -184,7 +184,11 @@ def from_annotation(annotation: Any, names: dict[str, Any], depth: int = 0) -> V
     raise UnsupportedType(f"has the unsupported type {shown}. Use {_SUPPORTED}")
 
 
-def _aliased(annotation: Any) -> Any:
+def is_alias(annotation: Any) -> bool:
+    return isinstance(typing.get_origin(annotation) or annotation, typing.TypeAliasType)
+
+
+def aliased(annotation: Any) -> Any:
     """What the name of a `type` statement stands for, with the arguments that it is given."""
     alias = typing.get_origin(annotation) or annotation
     given = dict(zip(alias.__type_params__, typing.get_args(annotation), strict=False))

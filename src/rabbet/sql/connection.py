@@ -75,7 +75,7 @@ class Connection(_core.ConnectionHandle, Closing):
         handle = self._index(_text(sql), reader(row, key), *arguments.parameters(tuple(parameters)))
         return Index(handle, key, row)
 
-    def cursor(self) -> "Connection":
+    def cursor(self) -> Connection:
         """Another connection to the same database, with its own transactions. It closes when this does."""
         return Connection(self._cursor())
 

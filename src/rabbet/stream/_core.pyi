@@ -3,14 +3,14 @@
 import enum
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from typing import Any, TypeAlias, overload
+from typing import Any, overload
 
 import numpy as np
 import numpy.typing as npt
 
 from rabbet._core import Caller
 
-_Value: TypeAlias = int | float | Fraction | str | None
+type _Value = int | float | Fraction | str | None
 
 class FieldType(enum.Enum):
     BYTE = 0

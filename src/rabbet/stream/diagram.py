@@ -69,7 +69,7 @@ def draw(streams: Sequence[PlannedStream]) -> str:
         '<rect width="100%" height="100%" fill="#ffffff"/>',
         f'<g transform="translate({_MARGIN} {_MARGIN})" fill="#1f2328">',
         *map(_edge, edges),
-        *map(_box, boxes, labels, places),
+        *map(_box, boxes, labels, places, strict=True),
         legend,
         "</g></svg>",
     ]

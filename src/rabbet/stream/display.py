@@ -81,7 +81,7 @@ def record_html(record: Record) -> str:
     return html_table(f"Record {record.index}", ("field", "type", "value"), rows)
 
 
-def storage_html(storage: "Storage") -> str:
+def storage_html(storage: Storage) -> str:
     if storage.closed:
         return html_table("Storage (closed)", (), [])
     retained = storage.record_count - storage.retained_from
@@ -92,7 +92,7 @@ def storage_html(storage: "Storage") -> str:
     return html_table(title, ("", *names), rows, retained)
 
 
-def engine_html(engine: "Engine") -> str:
+def engine_html(engine: Engine) -> str:
     if not engine.has_plan:
         return html_table("Engine (no plan)", (), [])
     streams = engine.streams()
@@ -103,7 +103,7 @@ def engine_html(engine: "Engine") -> str:
     return html_table(title, ("stream", "records", "fields", "kept"), rows, len(streams))
 
 
-def _stream_row(engine: "Engine", stream: str) -> tuple[str, ...]:
+def _stream_row(engine: Engine, stream: str) -> tuple[str, ...]:
     descriptor = engine.schema(stream)
     return stream, f"{engine.record_count(stream):,}", fields_text(descriptor), kept_text(descriptor)
 

@@ -201,7 +201,7 @@ class Engine:
         first: int | None = None,
         count: int | None = None,
         rational: Rational = "exact",
-    ) -> "pyarrow.Table":
+    ) -> pyarrow.Table:
         """A new table with exact values, NULLs and strings; by default of all fields and retained records.
 
         `fields` may also name record_index and record_time. A RATIONAL is a struct of its numerator and

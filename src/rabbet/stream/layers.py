@@ -17,8 +17,8 @@ class Place:
     width: float
     row: int = 0
     x: float = 0
-    above: list["Place"] = field(default_factory=list)
-    below: list["Place"] = field(default_factory=list)
+    above: list[Place] = field(default_factory=list)
+    below: list[Place] = field(default_factory=list)
 
 
 def arrange(

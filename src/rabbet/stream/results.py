@@ -29,7 +29,7 @@ def arrow_table(
     first: int | None,
     count: int | None,
     rational: Rational,
-) -> "pyarrow.Table":
+) -> pyarrow.Table:
     if rational not in ("exact", "double"):
         raise ValueError(f"rational must be 'exact' or 'double', not {rational!r}")
     if importlib.util.find_spec("pyarrow") is None:

@@ -86,7 +86,7 @@ class Storage:
         first: int | None = None,
         count: int | None = None,
         rational: Rational = "exact",
-    ) -> "pyarrow.Table":
+    ) -> pyarrow.Table:
         """A new table of its records, as `Engine.to_arrow` makes one."""
         results = _core.Results.of_storage(self._storage)
         return arrow_table(results, self._stream, fields, first, count, rational)

@@ -135,7 +135,7 @@ def _require_room(container: str, held: NumbaType, given: NumbaType) -> None:
 def _has_room(held: NumbaType, given: NumbaType) -> bool:
     held, given = required(held), types.unliteral(required(given))
     if is_tuple(held) and is_tuple(given):
-        return all(map(_has_room, held, given))
+        return all(map(_has_room, held, given, strict=False))
     if isinstance(held, types.Boolean):
         return not isinstance(given, types.Number)
     if isinstance(given, types.Float) and isinstance(held, types.Integer | types.Float):

@@ -68,16 +68,11 @@ _REWRITES = [
         "Convert it, or change the annotation",
     ),
     (
-        r"format spec in f-strings",
+        r"FORMAT_WITH_SPEC|CONVERT_VALUE",
         "format specifications in f-strings are not supported",
         "Use round() or str()",
     ),
-    (
-        r"yield in a closure",
-        "generator expressions and nested generators are not supported",
-        "Write a list comprehension, as in any([x > 0 for x in xs]), or a loop",
-    ),
-    (r"GET_YIELD_FROM_ITER", "'yield from' is not supported", "Write a loop that yields each item"),
+    (r"GET_YIELD_FROM_ITER|opcode \(SEND\)", "'yield from' is not supported", "Write a loop that yields each item"),
     (
         r"exception_match|Exception matching is limited|Exception object cannot be stored",
         *_ONE_KIND_OF_EXCEPT,
@@ -112,9 +107,9 @@ _REWRITES = [
 ]
 
 
-def cannot(reason: str, advice: str) -> Exception:
+def cannot(reason: str, advice: str, location: Any = None) -> Exception:
     """An error for a rule to raise. Numba passes on only its text, from which `compile_error` takes both."""
-    error: Exception = errors.TypingError(f"<rabbet>{reason}<advice>{advice}</rabbet>")
+    error: Exception = errors.TypingError(f"<rabbet>{reason}<advice>{advice}</rabbet>", location)
     return error
 
 

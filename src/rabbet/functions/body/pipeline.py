@@ -7,7 +7,7 @@ import contextlib
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
 from numba.core import codegen, compiler, config, ir, ir_utils, registry, typed_passes, untyped_passes
@@ -15,6 +15,7 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.dispatcher import Dispatcher
 
 from rabbet.functions.body import unbound
+from rabbet.functions.body.diagnosis import cannot
 from rabbet.functions.body.rules import Policy
 
 # Numba would otherwise take some of these from whichever function it is compiling at the time.
@@ -136,6 +137,7 @@ class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
         if self.state.flags.force_pyobject:
             return [compiler.DefaultPassBuilder.define_objectmode_pipeline(self.state)]
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_RefuseGenerators, untyped_passes.TranslateByteCode)
         passes.add_pass_after(_GuardVariables, untyped_passes.InlineClosureLikes)
         passes.add_pass_after(_PrepareBody, untyped_passes.MakeFunctionToJitFunction)
         passes.passes = [
@@ -160,6 +162,29 @@ class _LowerBody(typed_passes.BaseNativeLowering):  # type: ignore[misc]
         from rabbet.functions.body.lowering import BodyLower
 
         return BodyLower
+
+
+@register_pass(mutates_CFG=False, analysis_only=True)
+class _RefuseGenerators(FunctionPass):  # type: ignore[misc]
+    _name = "rabbet_refuse_generators"
+
+    def __init__(self) -> None:
+        FunctionPass.__init__(self)
+
+    def run_pass(self, state: Any) -> bool:
+        _refuse_generators_in(state.func_id.code)
+        return False
+
+
+def _refuse_generators_in(code: CodeType) -> None:
+    for nested in (each for each in code.co_consts if isinstance(each, CodeType)):
+        if nested.co_flags & inspect.CO_GENERATOR:
+            raise cannot(
+                "generator expressions and nested generators are not supported",
+                "Write a list comprehension, as in any([x > 0 for x in xs]), or a loop",
+                ir.Loc(nested.co_filename, nested.co_firstlineno),
+            )
+        _refuse_generators_in(nested)
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)

@@ -45,7 +45,7 @@ class Emitter:
     policy: Policy
     held: tuple[tuple[NumbaType, Value], ...] = ()
 
-    def holding(self, type_: NumbaType, value: Value) -> "Emitter":
+    def holding(self, type_: NumbaType, value: Value) -> Emitter:
         """An emitter whose failures first release a value that no variable owns yet."""
         return replace(self, held=(*self.held, (type_, value)))
 

@@ -105,11 +105,11 @@ class State:
             given = types.Omitted(self._members.initial[name])
             self.store(name, values.converter(given, type_, f"field '{name}'")(self.emitter, None))
 
-    def copy_from(self, source: "State") -> None:
+    def copy_from(self, source: State) -> None:
         for name, type_ in self._members.fields.items():
             self.store(name, copies.deep_copy(self.emitter, type_, source.load(name)))
 
-    def assign(self, source: "State") -> None:
+    def assign(self, source: State) -> None:
         """Byte for byte."""
         if source is not self:
             self._builder.store(self._builder.load(source._struct), self._struct)

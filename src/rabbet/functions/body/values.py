@@ -32,7 +32,7 @@ class GrowingList(types.List):  # type: ignore[misc]
     def key(self) -> object:
         return self.declared
 
-    def __unliteral__(self) -> "GrowingList":
+    def __unliteral__(self) -> GrowingList:
         return self
 
 

@@ -41,13 +41,13 @@ class Column:
     def validity(self) -> Value:
         return self._member(1)
 
-    def child(self, index: int) -> "Column":
+    def child(self, index: int) -> Column:
         address = self.builder.load(self.builder.gep(self._member(2), [I64(index)]))
         names = self.type.field_names
         part = f"field '{names[index]}'" if names else "an element"
         return type(self)(self.emitter, address, self.type.children[index], f"{part} of {self.what}")
 
-    def fields(self) -> list["Column"]:
+    def fields(self) -> list[Column]:
         return [self.child(index) for index in range(len(self.type.children))]
 
     def _entry(self, row: Value, entry_type: Any) -> Value:
