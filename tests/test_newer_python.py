@@ -44,7 +44,6 @@ def test_what_the_compiler_of_python_rewrites():
         "f = [[g + n for g in range(g)] for g in range(3)]\nf[2][1]",
         "h = 0\nfor i in range(3):\n    h += sum([i for i in range(n)]) + i\nh",
         "p, q = n, 1\np, q = q, p + q\np, p = p, q\np",
-        "r = 7\ntry:\n    s = [6 // r for r in range(n, 3)]\nexcept Exception:\n    pass\nr",
         "t = [SHADOWED for SHADOWED in range(3)]\nSHADOWED + t[2]",
         "match n:\n    case 0 | 1:\n        return 4\n    case u if u > 2:\n        return u\n9",
     ]

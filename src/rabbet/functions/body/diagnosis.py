@@ -72,7 +72,11 @@ _REWRITES = [
         "format specifications in f-strings are not supported",
         "Use round() or str()",
     ),
-    (r"GET_YIELD_FROM_ITER|opcode \(SEND\)", "'yield from' is not supported", "Write a loop that yields each item"),
+    (
+        r"GET_YIELD_FROM_ITER|opcode \(SEND\)",
+        "'yield from' is not supported",
+        "Write a loop that yields each item",
+    ),
     (
         r"exception_match|Exception matching is limited|Exception object cannot be stored",
         *_ONE_KIND_OF_EXCEPT,

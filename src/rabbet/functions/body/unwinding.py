@@ -12,9 +12,10 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from llvmlite import ir as llvm
-from numba.core import callconv, cgutils, ir, types
+from numba.core import callconv, cgutils, types
 from numba.core.unsafe import eh
 
+from rabbet.functions.body import catching
 from rabbet.functions.body.rules import I32, I64, POINTER, Emitter, NumbaType, Policy, Value
 from rabbet.functions.machine.exceptions import HAS_MESSAGE
 
@@ -58,12 +59,14 @@ def noting_variables(lowerer: Any) -> Iterator[list[Change]]:
 
 def release_on_errors(lowerer: Any, changes: list[Change]) -> None:
     if not lowerer.context.enable_nrt:
+        catching.settle_state(lowerer)
         return
     builder, models = lowerer.builder, lowerer.context.data_model_manager
     changes = [change for change in changes if models[change.type].contains_nrt_meminfo()]
     variable_types = {change.name: change.type for change in changes}
     slots = _slots(lowerer, changes)
     _edit_exception_stores(lowerer)
+    catching.settle_state(lowerer)
 
     # A block for each set of variables: with one for all, increments and decrements would not pair off.
     exits = defaultdict(list)
@@ -131,11 +134,7 @@ def _edit_exception_stores(lowerer: Any) -> None:
         for each in block.instructions
         if isinstance(each, llvm.StoreInstr) and each.operands[1] is destination
     ]
-    has_try = any(
-        isinstance(statement.value, ir.Global) and statement.value.value is eh.exception_check
-        for block in lowerer.blocks.values()
-        for statement in block.find_insts(ir.Assign)
-    )
+    has_try = any(catching.calls(block, eh.exception_check) for block in lowerer.blocks.values())
     for store in stores:
         # It lets Numba's pruning assume that nothing is released from here on.
         store.metadata.pop("numba_exception_output", None)
