@@ -17,6 +17,8 @@ import numpy as np
 import pytest
 
 from rabbet.command import main
+from rabbet.command.progress import duration_of
+from rabbet.stream import Engine
 
 SOURCE = "DECLARE x INTEGER STREAM src, 1/2 TEXTFILE 'x.txt'\n"
 PLAN = SOURCE + "SELECT x*2 AS doubled, MAX(x : 1)/2 AS half, to_string(x)+',\"' AS text STREAM out FROM src"
@@ -305,6 +307,23 @@ def test_a_closed_pipe_ends_it_in_silence():
         process.stdout.close()
         assert (process.stderr.read(), process.wait(60)) == (b"", 141)
     assert os.listdir(os.environ["TMPDIR"]) == []
+
+
+def test_the_bar_knows_about_how_long_each_kind_of_file_lasts():
+    values = np.random.default_rng(1).integers(0, 10**6, 400_000, np.int32)
+    values.tofile("BINFILE")
+    values.tofile("TEXTFILE", " ")
+    table = duckdb.sql("SELECT hash(range) % 1000 AS x, 1 AS y FROM range(200000)")
+    table.write_csv("a.csv")
+    table.write_parquet("a.parquet")
+    for kind, path in [
+        ("BINFILE",) * 2,
+        ("TEXTFILE",) * 2,
+        ("TABLEFILE", "a.csv"),
+        ("TABLEFILE", "a.parquet"),
+    ]:
+        plan = Engine().explain(f"DECLARE x INTEGER, y INTEGER STREAM src, 1/2 {kind} '{path}'")
+        assert duration_of(plan.streams) == pytest.approx(100_000, rel=0.01)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])

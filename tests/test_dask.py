@@ -122,11 +122,35 @@ def test_a_plan_over_recordings():
         rabbet.dask.run(PLAN, "*.txt", share, stream="out").compute()
 
 
+@pytest.mark.parametrize("kept", ["VOLATILE", "RETENTION 1 1"])
+def test_a_stream_that_keeps_little_comes_whole(kept):
+    Path("a.txt").write_text("1 2 oops 4")
+    plan = PLAN.replace("FROM src", f"FROM src {kept}")
+    result = rabbet.dask.run(plan, "a.txt", share, stream="out", bad_tokens="null")
+    assert [row[1:] for row in rows(result)] == [(0, 0.5, 6, 1.5), (1, 1.0, None, 2.0), (2, 1.5, 3, 4.0)]
+    assert list(result.columns[3:]) == ["y", "mean"]
+    assert result.groupby("recording").y.sum().compute().tolist() == [9]
+
+
+def test_a_store_is_replaced_only_when_its_recording_runs():
+    Path("a.txt").write_text("1 2 3")
+    Path("a.txt.out").mkdir()
+    plan = "STORAGE '{recording}.out'" + PLAN
+    rabbet.dask.run(plan, "a.txt", share, stream="src").compute()
+    rabbet.dask.run(plan, "a.txt", share, stream="out")
+    with rdb.Storage("out", "out", "a.txt.out") as stored:
+        assert len(stored) == 2
+    assert {path.stem for path in Path("a.txt.out").glob("*.desc")} == {"src", "out"}
+
+
 @pytest.mark.parametrize(
     ("old", "new", "error", "message"),
     [
         ("TEXTFILE '{recording}'", "TEXTFILE 'a.txt'", ValueError, "must say where it reads a recording"),
         ("TEXTFILE '{recording}'", "TEXTFILE '{recording}' disposable", ValueError, "can be DISPOSABLE"),
+        ("TEXTFILE '{recording}'", "TEXTFILE '{recording}' REPEAT", ValueError, "it needs slots="),
+        ("DECLARE", "DECLARE y BYTE STREAM live, 1 PUSH\nDECLARE", ValueError, "nothing would feed a PUSH"),
+        ("DECLARE", "STORAGE 'all'\nDECLARE", ValueError, "each recording needs a store of its own"),
         ("share(", "shaer(", rdb.CompileError, "did you mean 'share'"),
         ("STREAM out", "STREAM other", KeyError, "out"),
     ],

@@ -96,7 +96,7 @@ def test_a_title_may_be_a_fields_name(read):
 
 def test_a_total_may_be_data(read):
     assert read("x INTEGER", "kind,x\ntotal,1\npart,2\ntotal,3\n") == [[1], [2], [3]]
-    assert read("total INTEGER", "total\n") == [[None]]
+    assert read("total INTEGER", "total\n") == []
 
 
 def test_a_space_after_each_separator_is_no_text(read):
@@ -228,8 +228,9 @@ def test_the_end_of_the_file(engine, read, count, is_csv):
     assert read("x INTEGER", content, count + 2, option="ONESHOT", until_eof=False) == records + [[None]] * 2
 
 
-def test_a_table_without_rows_is_an_empty_file(read):
-    assert read(PAIR, "x,y") == [[None, None]]
+def test_a_table_without_rows_gives_no_record(engine, read):
+    assert read(PAIR, "x,y") == read("x BYTE", {"x": pa.array([], "i1")}) == []
+    assert (engine.end_of_input, engine.slots_done, engine.step()) == (True, 0, None)
     assert read(PAIR, "x,y\n,\n", 2, option="REPEAT") == [[None, None]] * 2
 
 

@@ -21,6 +21,9 @@ struct Error {
 };
 
 struct Context {
+    // Of a scalar kernel that has failed; the rows before it have their results. Generated code finds it
+    // first.
+    std::int64_t failed_row = 0;
     Error error;
     // Whether Ctrl-C stops a long loop: true for work that the main thread asked for.
     bool interruptible = false;

@@ -106,6 +106,22 @@ def test_a_guess_at_a_var_fails_nothing(engine):
     assert [y for _, y in out(engine, rql)] == ([3] * 300 + [2, -12] + [4] * 300 + [1, 12]) * 3
 
 
+def test_a_volatile_function_is_not_run_again_to_find_its_failure(engine, capfd):
+    @rb.udf(volatile=True)
+    def noisy(x: int) -> int | None:
+        print("at", x)
+        return None if x == 5 else x**3 // (x - 2500)
+
+    rb.register(engine, noisy)
+    for last, error in [(2500, "ZeroDivisionError"), (2499, "OverflowError: the result -15606257499 does")]:
+        values = [*range(1500), last, 2500]
+        engine.compile(source("A", values) + "SELECT noisy(a) STREAM out FROM A")
+        with pytest.raises(rdb.FunctionError, match=f"record 1500 of 'out': {error}"):
+            engine.run()
+        assert records(engine) == [None if x == 5 else x**3 // (x - 2500) for x in range(1500)]
+        assert capfd.readouterr().out.splitlines()[:1501] == [f"at {x}" for x in values[:1501]]
+
+
 def test_text_that_a_field_cannot_hold_or_that_is_broken(engine):
     rb.register(engine, label, rb.udf(lambda code: chr(code), name="letter", signatures=[((int,), str)]))
     engine.compile(source("A", [65, 0]) + "SELECT to_string(letter(a)) STREAM out FROM A")

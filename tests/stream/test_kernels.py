@@ -65,6 +65,33 @@ def assert_prefix(found, expected, tail=2):
     np.testing.assert_array_equal(found, expected[: len(found)])
 
 
+@pytest.mark.parametrize("nulls", [0, 0.1])
+def test_a_long_chain_of_streams_keeps_each_ones_latest_record(engine, nulls):
+    """Its operations are fused, in trees and with shifts. Some overflow, at either end of the range."""
+    stages = [signal("INTEGER", 6000, 2**31, nulls)]
+    plan = "DEFAULT VOLATILE\n" + declare("s0", "INTEGER", stages[0])
+    forms = [
+        ("{0}+9999999", lambda x: x + 9999999),
+        ("{0}/3*2-(0-{0})/7", lambda x: np.trunc(x / 3) * 2 + np.trunc(x / 7)),
+        ("{0}-8888888", lambda x: x - 8888888),
+        ("to_integer(to_double({0})*5/4)", lambda x: np.trunc(x * 5 / 4)),
+        ("(0-1)*{0}", lambda x: -x),
+    ]
+    for i in range(70):
+        text, compute = forms[i % len(forms)]
+        plan += f"SELECT {text.format(f's{i}[0]')} STREAM s{i + 1} FROM s{i}{'>1' if i % 9 == 8 else ''}\n"
+        values = compute(stages[-1])
+        stages.append(np.where((values >= -(2**31)) & (values < 2**31), values, np.nan))
+    engine.compile(plan + "SELECT * STREAM out FROM s70 PERSISTENT")
+    for slots in [80, *SPLITS]:
+        engine.run(slots)
+        for i in range(1, 70):
+            latest = engine.to_numpy(f"s{i}", first=engine.record_count(f"s{i}") - 1)[0, 0]
+            np.testing.assert_array_equal(latest, stages[i][engine.record_count(f"s{i}") - 1])
+    assert_prefix(engine.to_numpy("out")[:, 0], stages[-1], tail=7)
+    assert 0.01 < np.isnan(stages[-1]).mean() < 0.5
+
+
 @pytest.mark.parametrize("type", DTYPES)
 @pytest.mark.parametrize("reducer", ["MIN", "MAX", "AVG", "SUMC"])
 @pytest.mark.parametrize("nulls", [0, 0.1])

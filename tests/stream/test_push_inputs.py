@@ -117,6 +117,13 @@ def test_one_record(pushed, record):
     assert pushed(PAIR, record) == [[1, 0.5]]
 
 
+def test_a_pandas_row_is_one_record_and_a_labelled_column_is_not(pushed):
+    frame = pd.DataFrame({"t": ["a", "b"], "Y": [0.5, None], "x": [1, 2]}).set_index("t", drop=False)
+    assert [pushed(PAIR, row) for _, row in frame.iterrows()] == [[[1, 0.5]], [[2, None]]]
+    assert pushed("x DOUBLE", frame[["Y", "x"]].iloc[0]) == [[1]]
+    assert pushed("x DOUBLE", frame.x) == [[1], [2]]
+
+
 def test_scalars(pushed):
     for value in (7, 7.0, np.float32(7), np.array(7), Decimal(7)):
         assert pushed("x UINT", value) == [[7]]

@@ -111,6 +111,8 @@ void bind_input(nb::module_& module, nb::class_<Engine>& engine) {
     engine.def("push_rows", push_rows, nb::arg(), nb::arg().none())
         .def("push_columns", push_columns)
         .def("push_arrow", push_arrow)
+        .def("pushed_fields", [](const Engine& self,
+                                 const std::string& stream) { return inbox_of(self, stream)->descriptor(); })
         .def("end", [](const Engine& self, const std::string& stream) { inbox_of(self, stream)->end(); })
         .def("pending",
              [](const Engine& self, const std::string& stream) { return inbox_of(self, stream)->pending(); });

@@ -101,9 +101,11 @@ class Attribution {
             if (kernel.empty()) continue;
             if (demand_.is_deferred[node->number]) {
                 has_deferred = true;
-            } else if (++counts[kernel] == 1) {
-                kernels.push_back(kernel);
+                continue;
             }
+            if (!counts.contains(kernel)) kernels.push_back(kernel);
+            const auto* fused = dynamic_cast<const Apply*>(node);
+            counts[kernel] += fused ? fused->operations() : 1;
         }
         for (std::string& kernel : kernels) {
             if (const std::size_t count = counts[kernel]; count > 1) kernel += " x" + std::to_string(count);

@@ -1,11 +1,20 @@
 #include "stream/exec/apply.hpp"
 
+#include <bit>
 #include <cstring>
+#include <span>
+#include <utility>
 
 #include "stream/plan/typing.hpp"
 
 namespace rabbet::stream::exec {
 namespace {
+
+// A node that was taken over computes its latest records from one more of its inputs', so a longer tree would
+// need a longer history.
+constexpr std::size_t most_fused = 32;
+constexpr std::size_t widest_fused = 8;
+constexpr std::size_t tile_bytes = tile_rows * (1 + widest_fused) + overrun_bytes;  // flags, then values
 
 template <class T>
 Cell cell_of(FieldType type, T value) {
@@ -70,16 +79,80 @@ void clear_nulls(std::byte* values, const std::uint8_t* nulls, std::size_t count
     }
 }
 
-double Apply::cost() const { return Node::cost() + static_cast<double>(inputs.front().node->element.width); }
+Apply::Apply(Element element, std::vector<Input> arguments, Loop loop, Nulls nulls)
+    : Node(element, std::move(arguments)), loop(loop), steps_{{loop, nulls, element}} {
+    for (std::size_t side = 0; side < inputs.size(); ++side)
+        steps_.front().operands[side] = {Operand::From::input, side};
+}
+
+// Lists the steps of a tree, each after those of its operands.
+class Apply::Fusion {
+  public:
+    explicit Fusion(const std::function<bool(const Node&)>& takes) : takes_(takes) {}
+
+    // Returns the tile of its result.
+    std::size_t add(const Apply& node, std::int64_t shift) {
+        ++nodes_;
+        Step step = node.steps_.front();
+        const std::uint64_t outer_tiles = busy_tiles_;
+        for (std::size_t side = 0; side < node.inputs.size(); ++side)
+            step.operands[side] = operand(node.argument(side, shift));
+        step.tile = std::countr_one(busy_tiles_);
+        busy_tiles_ = outer_tiles | std::uint64_t{1} << step.tile;
+        return steps.emplace_back(step).tile;
+    }
+
+    std::vector<Step> steps;
+    std::vector<Input> inputs;
+
+  private:
+    Operand operand(View view) {
+        const auto* node = dynamic_cast<const Apply*>(view.node);
+        if (node && nodes_ < most_fused && node->element.width <= widest_fused && takes_(*node))
+            return {Operand::From::tile, add(*node, view.shift)};
+        inputs.push_back(view.node->is_constant ? Input{view.node} : view.input());
+        return {Operand::From::input, inputs.size() - 1};
+    }
+
+    const std::function<bool(const Node&)>& takes_;
+    std::size_t nodes_ = 0;
+    std::uint64_t busy_tiles_ = 0;
+};
+
+void Apply::fuse(const std::function<bool(const Node&)>& takes) {
+    Fusion fusion(takes);
+    fusion.add(*this, 0);
+    if (fusion.steps.size() == 1) return;
+    steps_ = std::move(fusion.steps);
+    inputs = std::move(fusion.inputs);
+    tiles_.resize(1 + std::ranges::max(steps_, {}, &Step::tile).tile);
+}
+
+double Apply::cost() const {
+    const double each = Node::cost() + static_cast<double>(inputs.front().node->element.width);
+    return each * static_cast<double>(steps_.size());
+}
 
 void Apply::compute(std::int64_t from, std::int64_t to, Workspace& workspace) {
+    std::byte* const memory = workspace.first.with_size(tiles_.size() * tile_bytes);
     for_each_part(from, to, tile_rows, [&](std::int64_t first, std::size_t count) {
-        const Argument left = rows_of(inputs[0], first, count, workspace);
-        const Argument right = inputs.size() > 1 ? rows_of(inputs[1], first, count, workspace) : Argument{};
-        const Rows rows{left, right, series.values(first), element.width, series.nulls(first), count};
-        if (run_loop(loop, nulls_, rows, element.type)) {
-            series.note_nulls(first, first + static_cast<std::int64_t>(count));
+        const auto read = [&](Operand operand) {
+            if (operand.from == Operand::From::tile) return tiles_[operand.index];
+            if (operand.from == Operand::From::nowhere) return Argument{};
+            return rows_of(inputs[operand.index], first, count, workspace);
+        };
+        const auto run = [&](const Step& step, std::byte* values, std::uint8_t* nulls) {
+            const Rows rows{
+                read(step.operands[0]), read(step.operands[1]), values, step.result.width, nulls, count};
+            return run_loop(step.loop, step.nulls, rows, step.result.type);
+        };
+        for (const Step& step : std::span(steps_).first(steps_.size() - 1)) {
+            auto* nulls = reinterpret_cast<std::uint8_t*>(memory + step.tile * tile_bytes);
+            std::byte* values = memory + step.tile * tile_bytes + tile_rows;
+            tiles_[step.tile] = {values, run(step, values, nulls) ? nulls : nullptr, step.result.width};
         }
+        if (run(steps_.back(), series.values(first), series.nulls(first)))
+            series.note_nulls(first, first + static_cast<std::int64_t>(count));
     });
 }
 

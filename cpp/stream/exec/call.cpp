@@ -30,29 +30,36 @@ bool CallNode::passes(std::optional<KernelError> error) {
 
 // Not ScalarKernel::run, which the compiler would bind to this binary's copy of Kernel::enter.
 bool CallNode::run_on(const rabbet::Column* const* columns, Output& output, std::int64_t first) {
-    return kernel().enter(context_, static_cast<const void*>(columns), &output, output.rows()) ==
-               rabbet::Status::ok &&
-           passes(result_.store(series, first));
+    const bool is_ok = kernel().enter(context_, static_cast<const void*>(columns), &output, output.rows()) ==
+                       rabbet::Status::ok;
+    std::int64_t rows = is_ok ? output.rows() : context_.failed_row;
+    if (passes(result_.store(series, first, rows)) && is_ok) return true;
+    failed_record_ = first + rows;
+    return false;
 }
 
 void CallNode::compute(std::int64_t from, std::int64_t to, Workspace& workspace) {
     const std::int64_t end = end_of_use(from, to);
     kernel().heed_interrupts(context_);
-    // A kernel does not tell which row has failed, and a volatile one cannot run again to find out.
-    std::size_t most = kernel().is_volatile ? 1 : batch();
+    // A class does not tell which record has failed, and a volatile one cannot run again to find out.
+    std::size_t most = kernel().is_volatile && site_.call.form == Function::Form::aggregate ? 1 : batch();
     while (from < end) {
         const std::size_t count = std::min(most, static_cast<std::size_t>(end - from));
+        failed_record_.reset();
         if (evaluate(from, count, workspace)) {
             from += static_cast<std::int64_t>(count);
-        } else if (context_.error.category == KernelError::interrupted().category) {
+            continue;
+        }
+        from = failed_record_.value_or(from);
+        if (context_.error.category == KernelError::interrupted().category) {
             series.extend(from);
             throw Interrupted();
-        } else if (count > 1) {
-            most = count / 2;
-        } else {
+        }
+        if (failed_record_ || count == 1) {
             note_failure(from);
             break;
         }
+        most = count / 2;
     }
     if (from == to) return;
     std::fill(series.nulls(from), series.nulls(to), 1);

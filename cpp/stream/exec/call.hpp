@@ -29,6 +29,7 @@ class CallNode : public Node {
     // False if there is an error, which then is the context's.
     bool passes(std::optional<KernelError> error);
     // Enters the kernel as a scalar one, and stores the records from `first` on.
+    // After a failure it stores those before it.
     bool run_on(const rabbet::Column* const* columns, Output& output, std::int64_t first);
 
     const Site site_;
@@ -40,12 +41,15 @@ class CallNode : public Node {
   private:
     // The most records that evaluate() takes.
     virtual std::size_t batch() const { return tile_rows; }
-    // Stores the records, or returns false with the error in the context. Then it is called again for fewer.
+    // Stores the records, or returns false with the error in the context. Then it is called again for fewer,
+    // unless run_on() has found the record.
     virtual bool evaluate(std::int64_t first, std::size_t count, Workspace& workspace) = 0;
 
     void compute(std::int64_t from, std::int64_t to, Workspace& workspace) final;
     std::int64_t end_of_use(std::int64_t from, std::int64_t to) const;
     void note_failure(std::int64_t record) const;
+
+    std::optional<std::int64_t> failed_record_;
 };
 
 // An input after the arguments is an INTEGER. Where that is not 0, the result is NULL without a call.

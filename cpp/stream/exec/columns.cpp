@@ -67,16 +67,20 @@ bool convert_all(const Source* __restrict values, std::size_t count, Target* __r
     }
 }
 
-// Converts the values. Returns the first that does not fit and matters, as text.
+struct Outlier {
+    std::size_t row;
+    std::string value;
+};
+
+// Converts the values. Returns the first that does not fit and matters.
 template <class Target, class Source, class Matters>
-std::optional<std::string> convert_or_name(const void* source, std::size_t count, void* out,
-                                           Matters matters) {
+std::optional<Outlier> convert_or_name(const void* source, std::size_t count, void* out, Matters matters) {
     const auto* values = static_cast<const Source*>(source);
     if (convert_all(values, count, static_cast<Target*>(out))) return {};
     for (std::size_t row = 0; row < count; ++row) {
         if (fits<Target>(values[row]) || !matters(row)) continue;
         char digits[32];
-        return std::string(digits, std::to_chars(digits, std::end(digits), +values[row]).ptr);
+        return Outlier{row, {digits, std::to_chars(digits, std::end(digits), +values[row]).ptr}};
     }
     return {};
 }
@@ -94,14 +98,14 @@ void clear_flagged(const std::uint8_t* flags, std::span<ValidityWord> words) {
 
 std::size_t words_for(std::size_t rows) { return word_count(static_cast<std::int64_t>(rows)); }
 
-// Calls visit(row) for each NULL, and returns whether there was one.
+// Calls visit(row) for each NULL among the first rows, and returns whether there was one.
 template <class Visit>
-bool for_each_null(const Output& column, Visit visit) {
+bool for_each_null(const Output& column, std::int64_t rows, Visit visit) {
     bool has_nulls = false;
-    for (std::size_t word = 0; word < word_count(column.rows()); ++word) {
+    for (std::size_t word = 0; word < word_count(rows); ++word) {
         for (ValidityWord nulls = ~column.validity[word]; nulls != 0; nulls &= nulls - 1) {
             const std::int64_t row = static_cast<std::int64_t>(word) * word_bits + std::countr_zero(nulls);
-            if (row >= column.rows()) break;
+            if (row >= rows) break;
             visit(row);
             has_nulls = true;
         }
@@ -174,13 +178,13 @@ std::optional<KernelError> ArgumentColumns::convert(Parameter& parameter) {
     }
     const Kind kind = parameter.type->kind;
     const auto matters = [this](std::size_t row) { return is_active(row); };
-    const std::optional<std::string> misfit = with_field_type(parameter.given, [&]<class Source>(Source) {
+    const std::optional<Outlier> outlier = with_field_type(parameter.given, [&]<class Source>(Source) {
         return with_number_type(kind, [&]<class Target>(Target) {
             return convert_or_name<Target, Source>(values, count_, out, matters);
         });
     });
-    if (!misfit) return {};
-    return KernelError{"OverflowError", "the argument " + *misfit + " does not fit np." +
+    if (!outlier) return {};
+    return KernelError{"OverflowError", "the argument " + outlier->value + " does not fit np." +
                                             std::string(rabbet::traits(kind).name)};
 }
 
@@ -221,45 +225,50 @@ Output& ResultColumn::begin(Series& series, std::int64_t first, std::size_t coun
     return output_;
 }
 
-std::optional<KernelError> ResultColumn::store(Series& series, std::int64_t first) {
-    const Kind kind = output_.type().kind;
+std::optional<KernelError> ResultColumn::store(Series& series, std::int64_t first, std::int64_t& rows) {
     std::byte* values = series.values(first);
     std::optional<KernelError> error;
-    if (kind == Kind::text) {
-        error = store_text(values);
+    if (output_.type().kind == Kind::text) {
+        error = store_text(values, rows);
     } else if (!is_in_place()) {
-        const auto count = static_cast<std::size_t>(output_.rows());
-        const auto matters = [this](std::size_t row) {
-            return output_.is_valid(static_cast<std::int64_t>(row));
-        };
-        const std::optional<std::string> misfit = with_number_type(kind, [&]<class Number>(Number) {
-            // What lies under a NULL may be no bool.
-            using Source = std::conditional_t<std::is_same_v<Number, bool>, std::uint8_t, Number>;
-            using Target =
-                std::conditional_t<std::is_same_v<Number, std::uint64_t>, std::uint32_t, std::int32_t>;
-            return convert_or_name<Target, Source>(output_.data, count, values, matters);
-        });
-        if (misfit) {
-            error = {"OverflowError",
-                     "the result " + *misfit + " does not fit " + std::string(traits(element_.type).name)};
-        }
+        error = store_converted(values, rows);
     }
-    if (error) return error;
     std::uint8_t* nulls = series.nulls(first);
-    if (for_each_null(output_, [nulls](std::int64_t row) { nulls[row] = 1; })) {
-        clear_nulls(values, nulls, static_cast<std::size_t>(output_.rows()), element_);
-        series.note_nulls(first, first + output_.rows());
+    if (for_each_null(output_, rows, [nulls](std::int64_t row) { nulls[row] = 1; })) {
+        clear_nulls(values, nulls, static_cast<std::size_t>(rows), element_);
+        series.note_nulls(first, first + rows);
     }
-    return {};
+    return error;
 }
 
-std::optional<KernelError> ResultColumn::store_text(std::byte* values) const {
-    std::memset(values, 0, static_cast<std::size_t>(output_.rows()) * element_.width);
-    for (std::int64_t row = 0; row < output_.rows(); ++row, values += element_.width) {
+std::optional<KernelError> ResultColumn::store(Series& series, std::int64_t first) {
+    std::int64_t rows = output_.rows();
+    return store(series, first, rows);
+}
+
+std::optional<KernelError> ResultColumn::store_converted(std::byte* values, std::int64_t& rows) const {
+    const auto matters = [this](std::size_t row) { return output_.is_valid(static_cast<std::int64_t>(row)); };
+    const std::optional<Outlier> outlier = with_number_type(output_.type().kind, [&]<class Number>(Number) {
+        // What lies under a NULL may be no bool.
+        using Source = std::conditional_t<std::is_same_v<Number, bool>, std::uint8_t, Number>;
+        using Target = std::conditional_t<std::is_same_v<Number, std::uint64_t>, std::uint32_t, std::int32_t>;
+        return convert_or_name<Target, Source>(output_.data, static_cast<std::size_t>(rows), values, matters);
+    });
+    if (!outlier) return {};
+    rows = static_cast<std::int64_t>(outlier->row);
+    return KernelError{"OverflowError", "the result " + outlier->value + " does not fit " +
+                                            std::string(traits(element_.type).name)};
+}
+
+std::optional<KernelError> ResultColumn::store_text(std::byte* values, std::int64_t& rows) const {
+    std::memset(values, 0, static_cast<std::size_t>(rows) * element_.width);
+    for (std::int64_t row = 0; row < rows; ++row, values += element_.width) {
         if (!output_.is_valid(row)) continue;
         const std::string_view text = cut(output_.at<Text>(row).view(), element_.width);
-        if (text.find('\0') != std::string_view::npos)
+        if (text.find('\0') != std::string_view::npos) {
+            rows = row;
             return KernelError{"ValueError", "the result holds a zero character, which a STRING cannot"};
+        }
         std::memcpy(values, text.data(), text.size());
     }
     return {};

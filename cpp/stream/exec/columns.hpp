@@ -61,12 +61,15 @@ class ResultColumn {
 
     // What the kernel writes records from `first` on to.
     Output& begin(Series& series, std::int64_t first, std::size_t count);
-    // Fails where a value does not fit the element.
+    // Stores the first `rows`. It fails where a value does not fit the element, and lowers `rows` to those
+    // before that.
+    std::optional<KernelError> store(Series& series, std::int64_t first, std::int64_t& rows);
     std::optional<KernelError> store(Series& series, std::int64_t first);
 
   private:
     bool is_in_place() const;
-    std::optional<KernelError> store_text(std::byte* values) const;
+    std::optional<KernelError> store_text(std::byte* values, std::int64_t& rows) const;
+    std::optional<KernelError> store_converted(std::byte* values, std::int64_t& rows) const;
 
     OwnedColumn output_;
     Element element_;

@@ -28,9 +28,15 @@ bool is_costly_to_defer(const Node& node) {
 
 class Needs {
   public:
-    explicit Needs(const Circuit& circuit) : needs_(circuit.graph.nodes().size()) {}
+    explicit Needs(const Circuit& circuit) : needs_(circuit.graph.nodes().size()), readers_(needs_.size()) {
+        for (const std::unique_ptr<Node>& node : circuit.graph.nodes()) {
+            if (!node->is_constant) node->history = 0;
+        }
+    }
 
     Need of(const Node& node) const { return needs_[node.number]; }
+    // How often it is read in every block.
+    int readers(const Node& node) const { return readers_[node.number]; }
 
     // To be called once all of the node's readers are added.
     Need settle(const Node& node) {
@@ -43,6 +49,7 @@ class Needs {
         Node& node = *input.node;
         if (node.is_constant) return;
         needs_[node.number] = std::max(of(node), need);
+        if (need == Need::every_block) ++readers_[node.number];
         // More than the limit is refused, however much more it is.
         const Wide depth = std::min<Wide>(input.reach.depth(reader_tail, node.timing.tail), max_history + 1);
         node.history = std::max(node.history, static_cast<std::int64_t>(depth));
@@ -50,6 +57,7 @@ class Needs {
 
   private:
     std::vector<Need> needs_;
+    std::vector<int> readers_;
 };
 
 Needs find_needs(const Plan& plan, const Circuit& circuit) {
@@ -85,6 +93,34 @@ Needs find_needs(const Plan& plan, const Circuit& circuit) {
         if (dynamic_cast<const Inlet*>(node.get())) ++node->history;
     }
     return needs;
+}
+
+// By a node's number: whether it depends on a VAR that changes.
+std::vector<bool> find_dependent(const Circuit& circuit) {
+    std::vector<bool> found(circuit.graph.nodes().size());
+    for (const Node* node : circuit.variable_reads) found[node->number] = true;
+    for (const std::unique_ptr<Node>& node : circuit.graph.nodes()) {
+        for (const Input& input : node->inputs) {
+            if (found[input.node->number]) found[node->number] = true;
+        }
+    }
+    return found;
+}
+
+// A scalar operation takes over those that only it reads in every block, which leaves them deferred. Work
+// that can run ahead of the rules stays apart from what cannot, and a long history is not kept twice.
+void fuse(const Plan& plan, const Circuit& circuit, const std::vector<bool>& is_dependent) {
+    constexpr std::int64_t short_history = 64;
+    const Needs needs = find_needs(plan, circuit);
+    std::vector<bool> is_taken(is_dependent.size());
+    for (const std::unique_ptr<Node>& node : std::views::reverse(circuit.graph.nodes())) {
+        auto* root = dynamic_cast<Apply*>(node.get());
+        if (!root || needs.of(*root) != Need::every_block || is_taken[root->number]) continue;
+        root->fuse([&](const Node& input) -> bool {
+            return is_taken[input.number] = needs.readers(input) == 1 && input.history <= short_history &&
+                                            is_dependent[input.number] == is_dependent[root->number];
+        });
+    }
 }
 
 // By a node's number: whether it reads a VAR that changes, or a rule needs it.
@@ -191,22 +227,18 @@ Load measure_load(const Plan& plan, const Demand& demand, Fraction shortest_inte
 }  // namespace
 
 Demand find_demand(const Plan& plan, const Circuit& circuit, Fraction shortest_interval) {
+    const std::vector<bool> is_dependent = find_dependent(circuit);
+    fuse(plan, circuit, is_dependent);
     const Needs needs = find_needs(plan, circuit);
     check_history(plan, circuit);
 
-    const std::size_t count = circuit.graph.nodes().size();
-    std::vector<bool> is_dependent(count);
-    for (const Node* node : circuit.variable_reads) is_dependent[node->number] = true;
     const std::vector<bool> is_feedback = find_feedback(circuit);
     Demand demand;
-    demand.is_deferred.resize(count);
+    demand.is_deferred.resize(is_dependent.size());
     for (const std::unique_ptr<Node>& node : circuit.graph.nodes()) {
         if (needs.of(*node) == Need::none) continue;
         // From here on every series has an address.
         node->series.make_room(node->timing.origin + 1, 0);
-        for (const Input& input : node->inputs) {
-            if (is_dependent[input.node->number]) is_dependent[node->number] = true;
-        }
         if (needs.of(*node) == Need::deferred) {
             demand.deferred.push_back(node.get());
             demand.is_deferred[node->number] = true;

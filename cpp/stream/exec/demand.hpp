@@ -20,7 +20,7 @@ struct Demand {
     std::int64_t block_ticks = 1;   // in the plan's shortest interval
 };
 
-// Sets each node's history. Throws CompileError if all that is too much.
+// Fuses scalar operations, and sets each node's history. Throws CompileError if all that is too much.
 Demand find_demand(const Plan& plan, const Circuit& circuit, Fraction shortest_interval);
 
 }  // namespace rabbet::stream::exec

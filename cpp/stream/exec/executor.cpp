@@ -161,8 +161,7 @@ class Executor::Run {
         for (Feed& feed : feeds_) {
             feed.read_to(horizon);
             std::optional<Instant> end = until_eof_ ? feed.exhaustion_time() : std::nullopt;
-            // Even an empty source lets one slot run.
-            if (end && end->ticks == 0) end = schedule_.next_slot({});
+            if (end && end->ticks == 0 && feed.runs_when_empty()) end = schedule_.next_slot({});
             if (end && *end <= stop.time) stop = {*end, true};
         }
         for (const Feed& feed : feeds_) {

@@ -25,6 +25,7 @@ class Feed {
     const std::exception_ptr& failure() const { return failure_; }
     // When the first record is read that the input could not fill.
     std::optional<Instant> exhaustion_time() const;
+    bool runs_when_empty() const { return source_->runs_when_empty(); }
 
     // Of a live source: the last slot that can run with what has arrived. A file of those records would end
     // the run there, so going further would make the results depend on when end() is called.

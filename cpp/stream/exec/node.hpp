@@ -87,7 +87,9 @@ class Node {
 inline Argument rows_of(const Input& input, std::int64_t from, std::size_t count, Workspace& workspace) {
     if (!input.node->is_constant) return input.node->series.from(from + input.reach.first.shift);
     input.node->advance(static_cast<std::int64_t>(count), workspace);
-    return input.node->series.from(0);
+    Argument rows = input.node->series.from(0);
+    rows.is_uniform = true;
+    return rows;
 }
 
 // Calls visit(from, count) for consecutive parts of the range, each of at most `limit` records.

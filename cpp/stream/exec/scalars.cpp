@@ -1,6 +1,7 @@
 #include "stream/exec/scalars.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "stream/exec/exact.hpp"
 #include "stream/exec/fold.hpp"
@@ -218,6 +219,9 @@ View Scalars::arithmetic(Operation operation, FieldType type, View left, View ri
         if (const std::optional<View> result = unreduced(operation, simplest(left), simplest(right)))
             return *result;
     }
+    // The loops are quickest with a constant on the right.
+    if (left.node->is_constant && (operation == Operation::add || operation == Operation::multiply))
+        std::swap(left, right);
     return graph_.apply(arithmetic_loop(operation, type), scalar(type), convert(left, type),
                         convert(right, type));
 }

@@ -29,6 +29,9 @@ class Source {
     // is NULL where data was missing, and all later records are NULL. A source that wraps has none.
     virtual std::optional<std::int64_t> exhausted_at() const = 0;
 
+    // Whether it lets one slot run even if it has no record, as RetractorDB's files do.
+    virtual bool runs_when_empty() const { return true; }
+
     // If above 0, record n + period() equals record n, for every n. A file of coefficients has the period 1.
     virtual std::size_t period() const { return 0; }
 

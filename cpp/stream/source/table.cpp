@@ -84,6 +84,8 @@ class TableSource final : public FileSource {
           path_(std::move(path)),
           rules_{scan.decimal_mark, reading.bad_tokens == BadTokens::null} {}
 
+    bool runs_when_empty() const override { return false; }
+
     bool at_end() override {
         try {
             return cursor_.ready() == 0;

@@ -80,7 +80,7 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
         "--bad-tokens",
         choices=("error", "null"),
         default="error",
-        help="what a malformed token of a TEXTFILE gives (default: error)",
+        help="what a malformed token or cell of a source gives (default: error)",
     )
     parser.add_argument("--storage", metavar="DIR", help="keep the stored streams in this directory")
     parser.add_argument(

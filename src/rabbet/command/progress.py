@@ -11,17 +11,30 @@ from rabbet.stream.explanation import PlannedStream
 
 _PERIOD = 0.1  # seconds
 _BAR_WIDTH = 24
+_SAMPLE_BYTES = 1 << 20
 _ERASE_LINE = "\r\x1b[K"
 
 
 def duration_of(streams: tuple[PlannedStream, ...]) -> Fraction | None:
-    """The logical time at which a plan ends at the latest. Only a binary file tells its length unread."""
-    ends = [
-        os.path.getsize(stream.path) // stream.descriptor.size_bytes * stream.interval
-        for stream in streams
-        if stream.operation == "BINFILE" and not stream.repeats
-    ]
-    return min(ends, default=None)
+    """About the logical time at which a plan ends."""
+    files = (stream for stream in streams if stream.path and not stream.repeats)
+    return min((_records_in(stream) * stream.interval for stream in files), default=None)
+
+
+def _records_in(source: PlannedStream) -> int:
+    """Text is taken to go on as it begins."""
+    size = os.path.getsize(source.path)
+    if source.operation == "BINFILE":
+        return size // source.descriptor.size_bytes
+    with open(source.path, "rb") as file:
+        head = file.read(_SAMPLE_BYTES)
+        if source.operation == "TEXTFILE":
+            return len(head.split()) * size // max(len(head), 1) // source.descriptor.flat_element_count
+        if not head.startswith(b"PAR1"):
+            return len(head.splitlines()) * size // max(len(head), 1)
+        from rabbet.stream.tables import parquet_rows
+
+        return parquet_rows(file)
 
 
 def run_with_bar(engine: Engine, slots: int | None, duration: Fraction | None) -> None:
@@ -34,7 +47,7 @@ def run_with_bar(engine: Engine, slots: int | None, duration: Fraction | None) -
             now = time.monotonic()
             portion = max(1, min(4 * portion, int(portion * _PERIOD / max(now - before, 1e-9))))
             shares = [engine.slots_done / slots if slots else -1, engine.time / duration if duration else -1]
-            _draw(_line(float(max(shares)), engine.slots_done, now - started))
+            _draw(_line(min(float(max(shares)), 0.99), engine.slots_done, now - started))
     finally:
         _draw("")
 

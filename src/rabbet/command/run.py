@@ -15,11 +15,9 @@ from rabbet.command.messages import Failure, UsageError, report
 from rabbet.command.plans import PlanFile
 from rabbet.command.progress import duration_of, run_with_bar
 from rabbet.stream import Engine, errors
-from rabbet.stream.display import data_fields, is_array, kept_text
 from rabbet.stream.explanation import PlannedStream
+from rabbet.stream.whole import WholeStreams, column_names
 from rabbet.tabular import counted, printable
-
-_COPY = "rabbet_run_output_{}"
 
 
 def run(options: argparse.Namespace) -> None:
@@ -33,29 +31,23 @@ def run(options: argparse.Namespace) -> None:
     names = options.output or ["-"] * len(streams)
     outputs = _outputs(names, plan, options, store)
 
-    # A stream that keeps only its latest records is written from a copy that keeps them all.
-    copies = {
-        stream.name: _COPY.format(number)
-        for number, stream in enumerate(streams)
-        if kept_text(stream.descriptor) != "disk"
-    }
-    added = "".join(f"\nSELECT * STREAM {copy} FROM {name} PERSISTENT" for name, copy in copies.items())
+    whole = WholeStreams(streams)
     if options.storage:
         os.makedirs(options.storage, exist_ok=True)
     with engine:
         with plan.blamed(), _remarks_reported():
-            engine.compile(plan.text + added, until_eof=not options.wrap, bad_tokens=options.bad_tokens)
+            engine.compile(
+                whole.added_to(plan.text), until_eof=not options.wrap, bad_tokens=options.bad_tokens
+            )
         try:
             summary = _run(engine, plan, options)
             for stream, output in zip(streams, _outputs(names, plan, options, store), strict=True):
-                _write(engine, stream, copies.get(stream.name), output, options)
+                _write(engine, stream, whole.holder_of(stream), output, options)
         except BaseException:
             _spare_sources(plan)
             raise
         finally:
-            for copy in copies.values():
-                for suffix in ("", ".shadow", ".meta", ".desc"):
-                    Path(engine.storage_dir, copy + suffix).unlink(missing_ok=True)
+            whole.remove_copies(engine.storage_dir)
     if not outputs and not options.quiet:
         print(f"{summary}; the results are in {printable(store)}")
     elif _is_watched(options):
@@ -140,16 +132,13 @@ def _run(engine: Engine, plan: PlanFile, options: argparse.Namespace) -> str:
 
 
 def _write(
-    engine: Engine, stream: PlannedStream, copy: str | None, output: Output, options: argparse.Namespace
+    engine: Engine, stream: PlannedStream, holder: str, output: Output, options: argparse.Namespace
 ) -> None:
     from rabbet.command.export import export, records_of
 
     if output.name != "-" and _is_watched(options):
         report(f"writing {output.name}")
-    names = []
-    for field in data_fields(stream.descriptor):
-        names += [f"{field.name}_{i}" for i in range(field.array_count)] if is_array(field) else [field.name]
-    export(records_of(engine, copy or stream.name), output, options, names)
+    export(records_of(engine, holder), output, options, column_names(stream))
 
 
 class _RemarkHandler(logging.Handler):

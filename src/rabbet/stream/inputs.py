@@ -40,7 +40,7 @@ def push(engine: _core.Engine, stream: str, data: Any) -> None:
         engine.push_rows(stream, data)
     elif _is_arrow(data) and not _is_from_pandas(data):
         engine.push_arrow(stream, data)
-    elif columns := _columns_of(data):
+    elif columns := _columns_of(data.to_frame().T if _is_pandas_row(data, engine, stream) else data):
         engine.push_columns(stream, columns.names, lambda index: _grid(columns.column_at(index)))
     else:
         engine.push_rows(stream, _grid(data))
@@ -86,6 +86,13 @@ def _is_from_pandas(data: object) -> bool:
     return pandas is not None and isinstance(
         data, (pandas.DataFrame, pandas.Series, pandas.Index, pandas.api.extensions.ExtensionArray)
     )
+
+
+def _is_pandas_row(data: Any, engine: _core.Engine, stream: str) -> bool:
+    """A frame gives its rows as series too. Their labels name fields, which those of a column do not."""
+    if not (_is_from_pandas(data) and isinstance(data, _pandas().Series) and data.index.dtype.kind == "O"):
+        return False
+    return _core.ColumnNames(list(map(str, data.index))).count_mentioned(engine.pushed_fields(stream)) > 0
 
 
 def _is_arrow(data: object) -> bool:

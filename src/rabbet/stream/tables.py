@@ -109,6 +109,12 @@ def _count_rows(file: BinaryIO, layout: Layout) -> int:
     return int(str(duck.query_file(query, file.fileno())[0][0]))
 
 
+def parquet_rows(file: BinaryIO) -> int:
+    library.load()
+    query = "SELECT num_rows::VARCHAR FROM parquet_file_metadata($1)"
+    return int(str(duck.query_file(query, file.fileno())[0][0]))
+
+
 def _parquet_query(file: BinaryIO, descriptor: _core.Descriptor) -> str:
     reader = "read_parquet($1, hive_partitioning = false)"
     types = duck.query_file(f"SELECT column_type FROM (DESCRIBE FROM {reader})", file.fileno())

@@ -20,6 +20,7 @@ struct Argument {
     const std::byte* values = nullptr;
     const std::uint8_t* nulls = nullptr;  // absent if no row is NULL
     std::size_t width = 0;
+    bool is_uniform = false;  // all rows are known to be equal
 };
 
 struct Rows {

@@ -20,54 +20,103 @@ struct Signature;
 template <class Result, class Operand>
 struct Signature<Result (*)(Operand)> {
     using In = Operand;
-    static Result call(Result (*function)(In), const In* left, const In*, size_t i) {
-        return function(left[i]);
-    }
+    using Out = Result;
+    static constexpr bool is_binary = false;
+    static Result call(Result (*function)(In), const In* left, auto, size_t i) { return function(left[i]); }
 };
 
 template <class Result, class Operand>
 struct Signature<Result (*)(Operand, Operand)> {
     using In = Operand;
-    static Result call(Result (*function)(In, In), const In* left, const In* right, size_t i) {
+    using Out = Result;
+    static constexpr bool is_binary = true;
+    static Result call(Result (*function)(In, In), const In* left, auto right, size_t i) {
         return function(left[i], right[i]);
     }
 };
 
-// Calls visit(i, the function's result for row i).
+// Stands for a column of one value, which then stays in a register.
+template <class T>
+struct Uniform {
+    T value;
+    T operator[](size_t) const { return value; }
+};
+
+// Returns visit(left, right), where both can be indexed by a row.
 template <auto function, class Visit>
-[[gnu::always_inline]] inline void for_each_row(const Rows& rows, Visit visit) {
+[[gnu::always_inline]] inline auto with_operands(const Rows& rows, Visit visit) {
     using Types = Signature<decltype(function)>;
     using In = Types::In;
     const auto* left = reinterpret_cast<const In*>(rows.left.values);
     const auto* right = reinterpret_cast<const In*>(rows.right.values);
-    const size_t count = rows.count;
-    for (size_t i = 0; i < count; ++i) visit(i, Types::call(function, left, right, i));
+    if constexpr (Types::is_binary) {
+        if (rows.right.is_uniform) return visit(left, Uniform<In>{*right});
+    }
+    return visit(left, right);
 }
 
 template <auto function>
 bool total(const Rows& rows) {
-    for_each_row<function>(
-        rows, [out = rows.out]<class T>(size_t i, T value) { reinterpret_cast<T*>(out)[i] = value; });
+    using Types = Signature<decltype(function)>;
+    with_operands<function>(rows, [&](const auto* left, auto right) {
+        auto* out = reinterpret_cast<Types::Out*>(rows.out);
+        const size_t count = rows.count;
+#pragma GCC ivdep
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; ++i) out[i] = Types::call(function, left, right, i);
+    });
     return false;
+}
+
+template <auto fails>
+bool mark_failures(const Rows& rows) {
+    using Types = Signature<decltype(fails)>;
+    const auto* __restrict left = reinterpret_cast<const Types::In*>(rows.left.values);
+    const auto* __restrict right = reinterpret_cast<const Types::In*>(rows.right.values);
+    uint8_t* __restrict failed = rows.failed;
+    const size_t count = rows.count;
+    for (size_t i = 0; i < count; ++i) failed[i] = Types::call(fails, left, right, i) != 0;
+    return true;
 }
 
 // `suspect` is a quick test that is nonzero wherever `fails` holds.
 template <auto function, auto fails, auto suspect = fails>
 bool partial(const Rows& rows) {
     using Types = Signature<decltype(function)>;
-    using In = Types::In;
-    const auto* __restrict left = reinterpret_cast<const In*>(rows.left.values);
-    const auto* __restrict right = reinterpret_cast<const In*>(rows.right.values);
-    auto* __restrict out = reinterpret_cast<decltype(Types::call(function, left, right, 0))*>(rows.out);
+    const bool has_suspects = with_operands<function>(rows, [&](const auto* left, auto right) {
+        auto* out = reinterpret_cast<Types::Out*>(rows.out);
+        const size_t count = rows.count;
+        int suspects = 0;
+#pragma GCC ivdep
+        for (size_t i = 0; i < count; ++i) {
+            out[i] = Types::call(function, left, right, i);
+            suspects |= Signature<decltype(suspect)>::call(suspect, left, right, i);
+        }
+        return suspects != 0;
+    });
+    return has_suspects && mark_failures<fails>(rows);
+}
+
+// For a function of INTEGERs that is monotonic in its left operand. With one right operand for all rows, it
+// overflows somewhere only if it does for the least or the greatest left one.
+template <auto function, auto fails, auto suspect = fails>
+bool monotonic(const Rows& rows) {
+    if (!rows.right.is_uniform) return partial<function, fails, suspect>(rows);
+    const auto* __restrict left = reinterpret_cast<const int32_t*>(rows.left.values);
+    const int32_t right = *reinterpret_cast<const int32_t*>(rows.right.values);
+    auto* __restrict out = reinterpret_cast<int32_t*>(rows.out);
     const size_t count = rows.count;
-    int suspects = 0;
+    int32_t least = left[0];
+    int32_t greatest = left[0];
+#pragma GCC ivdep
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; ++i) {
-        out[i] = Types::call(function, left, right, i);
-        suspects |= Signature<decltype(suspect)>::call(suspect, left, right, i);
+        const int32_t value = left[i];
+        out[i] = function(value, right);
+        least = value < least ? value : least;
+        greatest = value > greatest ? value : greatest;
     }
-    if (suspects == 0) return false;
-    for_each_row<fails>(rows, [failed = rows.failed](size_t i, int value) { failed[i] = value != 0; });
-    return true;
+    return (fails(least, right) || fails(greatest, right)) && mark_failures<fails>(rows);
 }
 
 // Integers
@@ -98,7 +147,9 @@ bool divide_integers(const Rows& rows) {
     const size_t count = rows.count;
     const int32_t divisor = right[0];
     int32_t differences = 0;
-    for (size_t i = 0; i < count; ++i) differences |= right[i] ^ divisor;
+    if (!rows.right.is_uniform) {
+        for (size_t i = 0; i < count; ++i) differences |= right[i] ^ divisor;
+    }
     if (differences != 0 || divisor == 0 || divisor == -1)
         return partial<integer_quotient, quotient_fails>(rows);
     if (divisor > 0 && (divisor & (divisor - 1)) == 0) {
@@ -346,9 +397,9 @@ void intersect_flags(uint8_t* __restrict flags, const uint8_t* __restrict others
 }  // namespace
 
 constinit const ScalarLoops scalars{
-    .integer = {.add = partial<wrapping_add, sum_overflows>,
-                .subtract = partial<wrapping_subtract, difference_overflows>,
-                .multiply = partial<wrapping_multiply, product_overflows, product_is_large>,
+    .integer = {.add = monotonic<wrapping_add, sum_overflows>,
+                .subtract = monotonic<wrapping_subtract, difference_overflows>,
+                .multiply = monotonic<wrapping_multiply, product_overflows, product_is_large>,
                 .divide = divide_integers,
                 .negate = partial<wrapping_negate, is_least>,
                 .abs = partial<wrapping_abs, is_least>,

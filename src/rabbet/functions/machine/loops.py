@@ -42,7 +42,7 @@ def define(
     step = step_of(row)
     emitter = steps.start_entry(context, module)
     builder = emitter.builder
-    _, arguments, result, count = builder.function.args
+    call_context, arguments, result, count = builder.function.args
     if plan.row is not None:
         lane_step = step if plan.row is row else step_of(plan.row)
         blocks = BlockLoop(context, lane_step, [*signature.parameters, signature.result], plan.lanes)
@@ -52,5 +52,8 @@ def define(
             builder.ret(steps.OK)
             builder.position_at_end(replay)
     with cgutils.for_range(builder, count) as loop:
-        steps.report_error(emitter, steps.call_step(emitter, step, arguments, result, loop.index), sweep=True)
+        status = steps.call_step(emitter, step, arguments, result, loop.index)
+        with cgutils.if_unlikely(builder, status.is_error):
+            builder.store(loop.index, builder.bitcast(call_context, I64.as_pointer()))  # its failed_row
+        steps.report_error(emitter, status, sweep=True)
     steps.leave_entry(emitter, steps.OK, sweep=True)
