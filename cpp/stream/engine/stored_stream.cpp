@@ -35,7 +35,7 @@ std::optional<std::string> any_data_file(const std::string& path) {
     if (File::open_if_present(path)) return path;
     if (!File::open_if_present(Layout(path, {}).meta_path())) return std::nullopt;
     for (const std::string& name : names_in(parent_of(path))) {
-        const std::string other = joined(parent_of(path), name);
+        std::string other = joined(parent_of(path), name);
         const auto segment = parse_segment_name(other);
         if (segment && segment->data_file == path) return other;
     }

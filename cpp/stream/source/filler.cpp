@@ -62,7 +62,7 @@ void with_type_of(const Numbers& numbers, Visit visit) {
 template <class From, class To>
 bool convert(From from, To& to) {
     if constexpr (std::is_integral_v<From> && std::is_integral_v<To>) {
-        to = static_cast<To>(from);
+        to = static_cast<To>(from);  // NOLINT(bugprone-signed-char-misuse): an int8 is a number
         return std::in_range<To>(from);
     } else if constexpr (std::is_integral_v<To>) {
         const double real = from;
@@ -221,7 +221,7 @@ void Filler::put_real(std::size_t element, std::size_t row, double number) const
 void Filler::put_decimal(std::size_t element, std::size_t row, std::string_view digits) const {
     if (type(element) == FieldType::string ||
         parse_cell(digits, type(element), '.', value(element, row)) != Parsed::value) {
-        refuse(element, row, diagnose_number(std::string(digits), type(element)));
+        refuse(element, row, diagnose_number(digits, type(element)));
     }
 }
 

@@ -55,8 +55,8 @@ ArrowValues times_from(const std::optional<Timeline>& timeline, std::int64_t fir
     const auto denominator = static_cast<double>(interval.denominator());
     Pages memory(count * sizeof(double));
     auto* times = reinterpret_cast<double*>(memory.data());
-    for (std::int32_t i = 0; i < static_cast<std::int32_t>(count); ++i)
-        times[i] = (start + i) * numerator / denominator;
+    const auto end = static_cast<std::int32_t>(count);
+    for (std::int32_t i = 0; i < end; ++i) times[i] = (start + i) * numerator / denominator;
     ArrowValues values = arrow_values(count, parts(std::move(memory)));
     if (timeline) return values;
     std::vector<std::uint8_t> nulls(count, 1);

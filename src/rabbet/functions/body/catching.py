@@ -8,8 +8,10 @@ Numba 0.68.
 from typing import Any
 
 from llvmlite import ir as llvm
-from numba.core import ir
+from numba.core import ir, ir_utils
 from numba.core.unsafe import eh
+
+from rabbet.functions.body.diagnosis import cannot
 
 
 def calls(block: Any, marker: Any) -> bool:
@@ -37,3 +39,18 @@ def settle_state(lowerer: Any) -> None:
     for block in guarded:
         builder.position_at_start(block)
         builder.store(flag(1), state)
+
+
+def refuse_nested_calls(function: Any) -> None:
+    """Numba inlines a nested function without the checks that take its exceptions to a handler."""
+    for block in (each for each in function.blocks.values() if calls(each, eh.exception_check)):
+        for call in block.find_exprs("call"):
+            if (
+                getattr(ir_utils.guard(ir_utils.get_definition, function, call.func), "op", "")
+                == "make_function"
+            ):
+                raise cannot(
+                    "a nested function cannot be called inside 'try'",
+                    "Move the 'try' into it, or define it outside, with @numba.njit",
+                    call.loc,
+                )

@@ -14,7 +14,7 @@ from numba.core import codegen, compiler, config, ir, ir_utils, registry, typed_
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.dispatcher import Dispatcher
 
-from rabbet.functions.body import unbound
+from rabbet.functions.body import bytecode, catching, unbound
 from rabbet.functions.body.diagnosis import cannot
 from rabbet.functions.body.rules import Policy
 
@@ -137,12 +137,14 @@ class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
         if self.state.flags.force_pyobject:
             return [compiler.DefaultPassBuilder.define_objectmode_pipeline(self.state)]
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        passes.add_pass_after(_RefuseGenerators, untyped_passes.TranslateByteCode)
         passes.add_pass_after(_GuardVariables, untyped_passes.InlineClosureLikes)
         passes.add_pass_after(_PrepareBody, untyped_passes.MakeFunctionToJitFunction)
-        passes.passes = [
-            (_LowerBody if p is typed_passes.NativeLowering else p, name) for p, name in passes.passes
-        ]
+        own = {
+            untyped_passes.TranslateByteCode: _ReadBody,
+            untyped_passes.InlineClosureLikes: _InlineNested,
+            typed_passes.NativeLowering: _LowerBody,
+        }
+        passes.passes = [(own.get(each, each), name) for each, name in passes.passes]
         passes.finalize()
         return [passes]
 
@@ -164,16 +166,24 @@ class _LowerBody(typed_passes.BaseNativeLowering):  # type: ignore[misc]
         return BodyLower
 
 
-@register_pass(mutates_CFG=False, analysis_only=True)
-class _RefuseGenerators(FunctionPass):  # type: ignore[misc]
-    _name = "rabbet_refuse_generators"
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _ReadBody(untyped_passes.TranslateByteCode):  # type: ignore[misc]
+    _name = "rabbet_read_body"
 
-    def __init__(self) -> None:
-        FunctionPass.__init__(self)
-
-    def run_pass(self, state: Any) -> bool:
+    def run_pass(self, state: Any) -> Any:
         _refuse_generators_in(state.func_id.code)
-        return False
+        with bytecode.read_exactly():
+            return super().run_pass(state)
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _InlineNested(untyped_passes.InlineClosureLikes):  # type: ignore[misc]
+    _name = "rabbet_inline_nested"
+
+    def run_pass(self, state: Any) -> Any:
+        catching.refuse_nested_calls(state.func_ir)
+        with bytecode.read_exactly():
+            return super().run_pass(state)
 
 
 def _refuse_generators_in(code: CodeType) -> None:

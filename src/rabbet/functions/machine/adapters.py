@@ -5,7 +5,7 @@ from typing import Any
 
 from numba.core import types, typing
 
-from rabbet.functions.body import bytecode, pipeline, values
+from rabbet.functions.body import pipeline, values
 from rabbet.functions.body.rules import Emitter, NumbaType, Value
 from rabbet.functions.machine import row, steps
 from rabbet.functions.types import ValueType
@@ -29,7 +29,7 @@ class Call:
         self._omitted = omitted
         self._defaults = body.py_func.__defaults__[-len(omitted) :] if omitted else ()
         complete = (*self.parameters, *map(values.body_type, omitted))
-        with pipeline.checked_indices(), bytecode.read_exactly():
+        with pipeline.checked_indices():
             body.compile(complete)
         self._compiled = body.overloads[complete]
         self.returned = self._compiled.signature.return_type
