@@ -151,6 +151,7 @@ def test_a_store_is_replaced_only_when_its_recording_runs():
         ("TEXTFILE '{recording}'", "TEXTFILE '{recording}' REPEAT", ValueError, "it needs slots="),
         ("DECLARE", "DECLARE y BYTE STREAM live, 1 PUSH\nDECLARE", ValueError, "nothing would feed a PUSH"),
         ("DECLARE", "STORAGE 'all'\nDECLARE", ValueError, "each recording needs a store of its own"),
+        ("AS y", "AS record_time", ValueError, "has its own column 'record_time'"),
         ("share(", "shaer(", rdb.CompileError, "did you mean 'share'"),
         ("STREAM out", "STREAM other", KeyError, "out"),
     ],

@@ -94,6 +94,13 @@ def test_a_title_may_be_a_fields_name(read):
     assert read("name STRING[4]", ",name\n0,name\n") == [["name"]]
 
 
+def test_headings_that_are_no_names(read):
+    text = 'Flow rate (m³/s),Temp [°C],"Accel-X\nraw",max,h[0],h[1],x (mm),X\n1,2,3,4,5,6,7,8\n'
+    fields = "flow_rate_m_s BYTE, Temp_C BYTE, accel_x_raw BYTE, max_ BYTE, h BYTE[2], x_mm BYTE, x BYTE"
+    assert read(fields, text) == [[1, 2, 3, 4, 5, 6, 7, 8]]
+    assert read(PAIR, "# x,y\n1,2\n") == read(PAIR, {"x (%)": [1], "Y:": [2]}) == [[1, 2]]
+
+
 def test_a_total_may_be_data(read):
     assert read("x INTEGER", "kind,x\ntotal,1\npart,2\ntotal,3\n") == [[1], [2], [3]]
     assert read("total INTEGER", "total\n") == []
@@ -159,6 +166,9 @@ REFUSALS = [
     ("t,x,y\n0,1,2\n1,3,4\nTotal,4,6\n,,\n", "its last row starts with 'Total', and seems to be a summary"),
     ("x,z\n1,2\n", "there is no column 'y' among 'x', 'z'"),
     ("1,2\n3,4\n", "there is no column 'x' among '1', '2'"),
+    ("x,Y (mV)\n1,2\n", "there is no column 'y' among 'x', 'Y (mV)' (declare 'y_mv')"),
+    ("x,-y,y²,Δy,|y|,y%\n", "there is no column 'y' among 'x', '-y', 'y²', 'Δy', '|y|', 'y%'"),
+    ("x,y (%),y (°)\n", "there is more than one column 'y'"),
     ("x,y,y\n1,2,3\n", "there is more than one column 'y'"),
     (pa.table([[1], [2], [3]], ["x", "y", "y"]), "there is more than one column 'y'"),
     ({"x": [1], "y": [datetime.date.min]}, "column 'y' holds DATE, which is not a number"),

@@ -69,6 +69,13 @@ def _run(engine: rdb.Engine, rql: str) -> rdb.Engine:
     return engine
 
 
+def _run_in_blocks(engine: rdb.Engine, rql: str) -> rdb.Engine:
+    engine.compile(rql)
+    while engine.run(BLOCK):
+        pass
+    return engine
+
+
 def _closing(start: Callable[[], rdb.Engine]) -> None:
     start().close()
 
@@ -89,6 +96,9 @@ def pushes(scale: float) -> Iterator[Line]:
                     name: partial(_push_blocks, rdb.Engine(), rql(source="PUSH"), rounds)
                     for name, rounds in ways.items()
                 }
+                runs["BINFILE, a run for each block"] = partial(
+                    _run_in_blocks, rdb.Engine(), rql(source=FILE)
+                )
                 runs["BINFILE"] = partial(_run, rdb.Engine(), rql(source=FILE))
                 check_agreement({name: run().to_numpy("out") for name, run in runs.items()}, tolerance=0)
                 times = race(

@@ -38,6 +38,8 @@ def shown(thing):
 def test_the_table(engine, doubling):
     with pytest.raises(rdb.ConfigError, match="there is no plan"):
         engine.explain()
+    with pytest.raises(TypeError, match="rql must be the text of a plan, not "):
+        engine.explain(Path("plan.rql"))
     engine.compile(doubling + "\nSELECT * STREAM top FROM MAX(out@(1,30)) RETENTION 9 2")
     explanation = engine.explain()
     assert repr(explanation) == str(explanation)

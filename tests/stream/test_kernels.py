@@ -65,6 +65,14 @@ def assert_prefix(found, expected, tail=2):
     np.testing.assert_array_equal(found, expected[: len(found)])
 
 
+@pytest.mark.parametrize("exponent", [3, 4, 7, 30, 31, 32, 2**31 - 1])
+def test_whole_powers(engine, exponent):
+    bases = [0, 1, -1, 2, -2, 21, -22, 215, 216, 1290, -1291]
+    plan = declare("a", "INTEGER", np.array(bases)) + f"SELECT v^{exponent} STREAM out FROM a"
+    powers = [base ** min(exponent, 33) for base in bases]
+    assert_prefix(results(engine, plan), [each if -(2**31) <= each < 2**31 else np.nan for each in powers])
+
+
 @pytest.mark.parametrize("nulls", [0, 0.1])
 def test_a_long_chain_of_streams_keeps_each_ones_latest_record(engine, nulls):
     """Its operations are fused, in trees and with shifts. Some overflow, at either end of the range."""

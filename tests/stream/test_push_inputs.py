@@ -236,6 +236,15 @@ def test_one_null_makes_an_array_null(pushed, make):
     assert pushed("h INTEGER[2], n BYTE", make()) == [[1, 2, 7], [None, None, 8], [None, None, 9]]
 
 
+@pytest.mark.parametrize("kind", [pa.list_(pa.int16(), 3), pa.list_(pa.float32()), pa.large_list(pa.int64())])
+def test_many_lists(engine, pushed, kind):
+    rows = np.arange(27_000).reshape(-1, 3).tolist()
+    assert pushed("h UINT[3]", pa.array(rows, kind)[5:]) == rows[5:]
+    rows[7000][1] = -1
+    with pytest.raises(rdb.PushError, match=r"row 6995, column 'h' \(UINT\[3\]\): '-1' does not fit"):
+        engine.push("live", pa.array(rows, kind)[5:])
+
+
 def test_a_null_struct_is_a_null_record(pushed):
     structs = pa.StructArray.from_arrays(
         [pa.array([9, 1, 0.5]), pa.array([9, 2, 3])], ["x", "y"], mask=pa.array([False, False, True])
@@ -275,7 +284,7 @@ REFUSALS = [
     (PAIR, np.zeros(4), "columns 'x', 'y': the shape must be (rows, 2) or (2,), not (4,)"),
     (PAIR, np.zeros((2, 3)), "not (2, 3)"),
     (PAIR, np.zeros((1, 1, 2)), "not (1, 1, 2)"),
-    (PAIR, pd.Series({"y": 1, "x": 2}), "not (2, 1)"),
+    (PAIR, pd.Series([1, 2]), "not (2, 1)"),
     (PAIR, iter([(1, 2)]), "it is a list_iterator"),
     (PAIR, pl.DataFrame({"x": [1], "z": [2]}), "there is no column 'y' among 'x', 'z'"),
     (PAIR, pd.DataFrame([[1, 2, 3]], columns=["x", "y", "y"]), "there is more than one column 'y'"),

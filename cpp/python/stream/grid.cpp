@@ -79,8 +79,7 @@ class ArrayGrid final : public Grid {
     void fill(const Filler& filler) override {
         std::optional<WithoutGil> released;
         if (rows_ * target_.width >= least_values_without_gil) released.emplace();
-        // Rows stay in the cache while one column after another is taken from them.
-        const std::size_t step = target_.width == 1 ? rows_ : std::max<std::size_t>(8192 / target_.width, 64);
+        const std::size_t step = target_.width == 1 ? rows_ : cached_rows(target_.width);
         for (std::size_t first = 0; first < rows_; first += step) {
             const Filler part = filler.part(first, std::min(step, rows_ - first));
             for (std::size_t index = 0; index < target_.width; ++index) {

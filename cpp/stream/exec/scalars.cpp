@@ -245,8 +245,12 @@ std::optional<View> Scalars::unreduced(Operation operation, View left, View righ
 }
 
 View Scalars::power(FieldType type, View base, View exponent) {
-    if (integer_constant(exponent) == 2 && !is_float(type))
-        return arithmetic(Operation::multiply, type, base, base);
+    // Wherever a lower power overflows, so does this one.
+    if (const std::int32_t times = integer_constant(exponent).value_or(0); times >= 2 && !is_float(type)) {
+        const View half = times < 4 ? base : power(type, base, graph_.integer(times / 2));
+        const View square = arithmetic(Operation::multiply, type, half, half);
+        return times % 2 == 0 ? square : arithmetic(Operation::multiply, type, square, base);
+    }
     if (type == rational) {
         return graph_.apply(exact::rational_power, scalar(rational), convert(base, type),
                             convert(exponent, type));

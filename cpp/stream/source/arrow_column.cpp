@@ -234,6 +234,7 @@ void ArrowColumn::read(const ArrowArray& array, std::int64_t first, const Filler
         return;
     }
     if (type_.layout == Layout::text_view) return read_views(array, start, filler);
+    if (type_.is_list() && read_dense_lists(array, start, filler)) return;
     for (std::size_t row = 0; row < count; ++row) {
         const std::int64_t index = start + static_cast<std::int64_t>(row);
         if (type_.is_list() || type_.layout == Layout::null) {
@@ -255,18 +256,41 @@ void ArrowColumn::read_views(const ArrowArray& array, std::int64_t start, const 
     }
 }
 
+// Numbers without NULLs, in lists of the right length, lie as in a matrix. False for anything else.
+bool ArrowColumn::read_dense_lists(const ArrowArray& array, std::int64_t start, const Filler& filler) const {
+    const ArrowArray& items = *array.children[0];
+    const Type& type = *type_.inner;
+    if (type.layout != Layout::numbers || may_have_nulls(array) || may_have_nulls(items)) return false;
+    for (std::int64_t index = start; std::cmp_less(index - start, filler.count()); ++index) {
+        if (std::cmp_not_equal(start_of_list(array, index + 1) - start_of_list(array, index), width_))
+            return false;
+    }
+    const std::byte* data = item(items, items.offset + start_of_list(array, start), type.width);
+    const auto stride = static_cast<std::ptrdiff_t>(width_ * type.width);
+    const std::size_t step = cached_rows(width_);
+    for (std::size_t first = 0; first < filler.count(); first += step) {
+        const Filler part = filler.part(first, std::min(step, filler.count() - first));
+        for (std::size_t i = 0; i < width_; ++i)
+            part.put_numbers(element_ + i,
+                             Numbers{type.kind, type.width, data + i * type.width, stride}.from(first));
+    }
+    return true;
+}
+
+std::int64_t ArrowColumn::start_of_list(const ArrowArray& array, std::int64_t index) const {
+    return type_.layout == Layout::list ? position(array, index, type_.width)
+                                        : index * static_cast<std::int64_t>(type_.width);
+}
+
 void ArrowColumn::put_list(const ArrowArray& array, std::int64_t index, const Filler& filler,
                            std::size_t row) const {
     if (type_.layout == Layout::null || is_null(array, index)) {
         for (std::size_t i = 0; i < width_; ++i) filler.put_null(element_ + i, row);
         return;
     }
-    const auto start_of = [&](std::int64_t list) {
-        return type_.layout == Layout::list ? position(array, list, type_.width)
-                                            : list * static_cast<std::int64_t>(type_.width);
-    };
-    const std::int64_t start = start_of(index);
-    if (const std::int64_t length = start_of(index + 1) - start; std::cmp_not_equal(length, width_)) {
+    const std::int64_t start = start_of_list(array, index);
+    if (const std::int64_t length = start_of_list(array, index + 1) - start;
+        std::cmp_not_equal(length, width_)) {
         filler.refuse(element_, row,
                       "the row has " + std::to_string(length) + " values, not " + std::to_string(width_));
         return;

@@ -81,6 +81,8 @@ class ArrowColumn {
     static void put(const Type& type, const ArrowArray& array, std::int64_t index, const Filler& filler,
                     std::size_t element, std::size_t row);
     void read_views(const ArrowArray& array, std::int64_t start, const Filler& filler) const;
+    bool read_dense_lists(const ArrowArray& array, std::int64_t start, const Filler& filler) const;
+    std::int64_t start_of_list(const ArrowArray& array, std::int64_t index) const;
     void put_list(const ArrowArray& array, std::int64_t index, const Filler& filler, std::size_t row) const;
 
     Type type_;

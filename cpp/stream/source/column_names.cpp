@@ -1,6 +1,7 @@
 #include "stream/source/column_names.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "stream/rql/spelling.hpp"
 #include "stream/source/cells.hpp"
@@ -16,6 +17,27 @@ std::string key_of(std::string_view name) {
     return key;
 }
 
+// How a field can spell a heading: "Flow rate (m/s)" gives flow_rate_m_s. It is empty where that would drop
+// something that counts, as in "-x" or a square.
+std::string words_of(std::string_view name) {
+    name = trimmed(name);
+    if (name.starts_with('-') || name.ends_with('-')) return "";
+    std::string words;
+    bool is_in_brackets = false;
+    for (const char c : key_of(name)) {
+        if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9')) {
+            words += c;
+            continue;
+        }
+        if (c == '(' || c == '[') is_in_brackets = true;
+        if (!is_in_brackets && std::string_view(" \r\n_-./:#").find(c) == std::string_view::npos) return "";
+        if (c == ')' || c == ']') is_in_brackets = false;
+        if (!words.empty() && words.back() != '_') words += '_';
+    }
+    if (words.ends_with('_')) words.pop_back();
+    return words;
+}
+
 bool is_array(const Entry& field) { return field.type != FieldType::string && field.array_count > 1; }
 
 std::string element_name(const Entry& field, std::size_t index) {
@@ -25,7 +47,11 @@ std::string element_name(const Entry& field, std::size_t index) {
 }  // namespace
 
 ColumnNames::ColumnNames(std::vector<std::string> names) : names_(std::move(names)) {
-    for (std::size_t index = 0; index < names_.size(); ++index) by_key_.emplace(key_of(names_[index]), index);
+    for (std::size_t index = 0; index < names_.size(); ++index) {
+        by_key_.emplace(key_of(names_[index]), index);
+        if (std::string words = words_of(names_[index]); !words.empty())
+            by_words_.emplace(std::move(words), index);
+    }
 }
 
 std::vector<ColumnShare> ColumnNames::shares(const Descriptor& descriptor) const {
@@ -54,15 +80,18 @@ std::size_t ColumnNames::count_mentioned(const Descriptor& descriptor) const {
 }
 
 bool ColumnNames::mentions(const Entry& field) const {
-    return by_key_.contains(key_of(field.name)) ||
-           (is_array(field) && by_key_.contains(key_of(element_name(field, 0))));
+    const auto has = [this](const std::string& name) {
+        return by_key_.contains(key_of(name)) || by_words_.contains(words_of(name));
+    };
+    return has(field.name) || (is_array(field) && has(element_name(field, 0)));
 }
 
 std::optional<std::size_t> ColumnNames::find(const std::string& name) const {
     std::vector<std::size_t> similar;
     std::vector<std::size_t> exact;
-    for (auto [each, end] = by_key_.equal_range(key_of(name)); each != end; ++each)
-        (names_[each->second] == name ? exact : similar).push_back(each->second);
+    auto [each, end] = by_key_.equal_range(key_of(name));
+    if (each == end) std::tie(each, end) = by_words_.equal_range(words_of(name));
+    for (; each != end; ++each) (names_[each->second] == name ? exact : similar).push_back(each->second);
     const std::vector<std::size_t>& found = exact.empty() ? similar : exact;
     if (found.size() > 1) throw Misfit("there is more than one column '" + name + "'");
     return found.empty() ? std::nullopt : std::optional(found.front());
@@ -71,8 +100,12 @@ std::optional<std::size_t> ColumnNames::find(const std::string& name) const {
 void ColumnNames::refuse_missing(const std::string& name) const {
     constexpr std::size_t most_listed = 12;
     std::string listed;
-    for (std::size_t index = 0; index < std::min(names_.size(), most_listed); ++index)
+    for (std::size_t index = 0; index < std::min(names_.size(), most_listed); ++index) {
         listed += (index == 0 ? " among " : ", ") + shown(names_[index]);
+        const std::string words = words_of(names_[index]);
+        if (!words.empty() && words != key_of(names_[index]) && words.front() >= 'a')
+            listed += " (declare " + shown(words) + ")";
+    }
     throw Misfit("there is no column '" + name + "'" + listed + (names_.size() > most_listed ? ", ..." : ""));
 }
 

@@ -18,7 +18,8 @@ struct ColumnShare {
 };
 
 // A field is in the column of its name. An array h[N] may also be in the N columns h_0, h_1 and so on. A name
-// may differ in case and in the blanks around it, unless another is exact.
+// may differ in case and in the blanks around it, unless another is exact. Failing that, it may differ in
+// what stands between its words.
 class ColumnNames {
   public:
     explicit ColumnNames(std::vector<std::string> names);
@@ -35,6 +36,7 @@ class ColumnNames {
 
     std::vector<std::string> names_;
     std::unordered_multimap<std::string, std::size_t> by_key_;
+    std::unordered_multimap<std::string, std::size_t> by_words_;  // for a field that no key matches
 };
 
 }  // namespace rabbet::stream

@@ -22,6 +22,9 @@ struct Misfit : std::runtime_error {
 // Such as "column 'x' (DOUBLE)".
 std::string column_named(const Entry& field);
 
+// How many rows of a matrix stay in the cache while one column after another is taken from them.
+inline std::size_t cached_rows(std::size_t width) { return width < 128 ? 8192 / width : 64; }
+
 // A column of numbers in another library's memory, which need not be aligned.
 struct Numbers {
     enum class Kind : std::uint8_t { signed_whole, unsigned_whole, real };

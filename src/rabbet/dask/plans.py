@@ -89,6 +89,8 @@ class _Plan(Job):
         with blaming(recording), tempfile.TemporaryDirectory() as links, self.engine() as engine:
             plan = engine.explain(self.text)
             stream = {each.name: each for each in plan.streams}[self.stream]
+            if taken := {"recording", *_PLACE}.intersection(column_names(stream)):
+                raise ValueError(f"the result has its own column '{taken.pop()}'; rename the field with AS")
             paths = [plan.directory, *(each.path for each in plan.streams)]
             filled = {path: _filled(path, recording, links) for path in paths if _PLACEHOLDER in path}
             if store and plan.directory:

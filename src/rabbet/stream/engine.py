@@ -55,11 +55,9 @@ class Engine:
         With `until_eof=False` sources wrap around, and the input never ends. With `bad_tokens="null"` a
         malformed token of a TEXTFILE, or cell of a TABLEFILE, is NULL instead of a DataError.
         """
-        if not isinstance(rql, str):
-            raise TypeError(f"rql must be the text of a plan, not {type(rql).__name__}")
+        text = _plan_bytes(rql)
         if bad_tokens not in ("error", "null"):
             raise ValueError(f"bad_tokens must be 'error' or 'null', not {bad_tokens!r}")
-        text = rql.encode(errors="surrogateescape")
         self._engine.compile(text, bool(until_eof), _core.BadTokens[bad_tokens], self._functions, _notify)
         _core.log(logging.DEBUG, f"compiled a plan that stores in {self.storage_dir}")
 
@@ -216,8 +214,7 @@ class Engine:
         """
         if rql is None:
             return Explanation.of(*_core.outline_engine(self._engine))
-        text = str.encode(rql, errors="surrogateescape")
-        return Explanation.of(*_core.outline_text(text, self._functions))
+        return Explanation.of(*_core.outline_text(_plan_bytes(rql), self._functions))
 
     def window(
         self,
@@ -244,6 +241,12 @@ class Engine:
     def __repr__(self) -> str:
         status = self._engine.status()
         return f"<Engine slots_done={status.slots_done}>" if status.has_plan else "<Engine (no plan)>"
+
+
+def _plan_bytes(rql: str) -> bytes:
+    if not isinstance(rql, str):
+        raise TypeError(f"rql must be the text of a plan, not {type(rql).__name__}")
+    return rql.encode(errors="surrogateescape")
 
 
 def _notify(notice: _core.Notice, message: str) -> None:

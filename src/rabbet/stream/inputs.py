@@ -40,7 +40,7 @@ def push(engine: _core.Engine, stream: str, data: Any) -> None:
         engine.push_rows(stream, data)
     elif _is_arrow(data) and not _is_from_pandas(data):
         engine.push_arrow(stream, data)
-    elif columns := _columns_of(data.to_frame().T if _is_pandas_row(data, engine, stream) else data):
+    elif columns := _pandas_row(data, engine, stream) or _columns_of(data):
         engine.push_columns(stream, columns.names, lambda index: _grid(columns.column_at(index)))
     else:
         engine.push_rows(stream, _grid(data))
@@ -88,11 +88,15 @@ def _is_from_pandas(data: object) -> bool:
     )
 
 
-def _is_pandas_row(data: Any, engine: _core.Engine, stream: str) -> bool:
+def _pandas_row(data: Any, engine: _core.Engine, stream: str) -> _Columns | None:
     """A frame gives its rows as series too. Their labels name fields, which those of a column do not."""
     if not (_is_from_pandas(data) and isinstance(data, _pandas().Series) and data.index.dtype.kind == "O"):
-        return False
-    return _core.ColumnNames(list(map(str, data.index))).count_mentioned(engine.pushed_fields(stream)) > 0
+        return None
+    names = list(map(str, data.index))
+    if _core.ColumnNames(names).count_mentioned(engine.pushed_fields(stream)) == 0:
+        return None
+    values = data.to_numpy(object, na_value=None)
+    return _Columns(names, lambda index: [[values[index]]])
 
 
 def _is_arrow(data: object) -> bool:
@@ -123,10 +127,12 @@ def _columns_of(data: Any) -> _Columns | None:
 
 
 def _columns_of_rows(rows: Sequence[object]) -> _Columns:
-    mappings = list(map(_as_mapping, rows))
+    mappings = [row if type(row) is dict else _as_mapping(row) for row in rows]
     keys = list(mappings[0])
     missing = _Refusal("the row has no value of that name")
-    return _Columns(list(map(str, keys)), lambda index: [[row.get(keys[index], missing)] for row in mappings])
+    return _Columns(
+        list(map(str, keys)), lambda index: [(row.get(keys[index], missing),) for row in mappings]
+    )
 
 
 def _grid(data: Any) -> object:
@@ -160,6 +166,10 @@ def _series(series: Any) -> object:
     """What pandas calls missing is NULL, and that includes NaN."""
     if getattr(series.dtype, "storage", None) == "pyarrow":
         return series
+    if isinstance(series.dtype, np.dtype) and series.dtype.char in "?dfilh":
+        values = series.to_numpy().reshape(-1, 1)
+        missing = np.isnan(values)
+        return _core.Masked(values, missing) if missing.any() else values
     # An integer or a boolean that may be missing would otherwise come out as an object.
     dtype = getattr(series.dtype, "numpy_dtype", None)
     values = series.to_numpy() if dtype is None else series.to_numpy(dtype, na_value=0)
