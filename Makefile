@@ -86,7 +86,7 @@ bench: $(OLD)/rabbet.stamp $(OLD)/bench.stamp $(OLD)/numbduck.stamp
 
 lint: lint-python lint-cpp
 
-lint-python: $(NEW)/rabbet.stamp $(NEW)/lint.stamp
+lint-python: $(NEW)/rabbet.stamp $(NEW)/lint.stamp $(NEW)/test.stamp
 	$(NEW)/bin/ruff check .
 	$(NEW)/bin/ruff format --check .
 	$(NEW)/bin/mypy --strict src

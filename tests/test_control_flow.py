@@ -92,8 +92,10 @@ def test_chosen_bodies():
         "r = 7\ntry:\n    [6 // r for r in range(n, 3)]\nexcept Exception:\n    pass\nr",
         "len([6 // (i - n) for i in range(3) if i % 2 or n])",
         "len({i: 6 // (i - n) for i in range(3) if i != 2})",
-        "d = 0\ntry:\n    try:\n        checked(n)\n    finally:\n        d += 1\nexcept Exception:\n    d += 10\nd",
-        "def inner(k):\n    try:\n        return 6 // k\n    except Exception:\n        return -1\ninner(n) + 1",
+        "d = 0\ntry:\n    try:\n        checked(n)\n    finally:\n        d += 1\n"
+        "except Exception:\n    d += 10\nd",
+        "def inner(k):\n    try:\n        return 6 // k\n    except Exception:\n        return -1\n"
+        "inner(n) + 1",
     ]
     check_bodies("n: int", "int", bodies, [(0,), (1,), (3,)], **NAMES)
 

@@ -115,7 +115,7 @@ bool SlidingAggregation::evaluate(std::int64_t first, std::size_t count, Workspa
     const std::int64_t end_record = first + static_cast<std::int64_t>(count);
     const std::int64_t end = (end_record - 1) * frame_.step + 1;
     while (next_row_ < end) {
-        if (!add_rows(std::min<std::int64_t>(end, next_row_ + tile_rows), first, workspace)) return false;
+        if (!add_rows(std::min(end, next_row_ + std::int64_t{tile_rows}), first, workspace)) return false;
     }
     targets_.resize(count);
     for (std::int64_t n = first; n < end_record; ++n) targets_[n - first] = state_of(frame_.first_row(n));

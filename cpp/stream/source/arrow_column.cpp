@@ -164,13 +164,14 @@ Imported<ArrowArray> next_batch(Imported<ArrowArrayStream>& stream) {
 ArrowColumn::Type::Type(const ArrowSchema& schema) {
     constexpr std::string_view number_codes = "cCsSiIlL";
     std::string_view format = schema.format;
+    const auto is_one_of = [&](auto... codes) { return ((format == codes) || ...); };
     if (const std::size_t code = number_codes.find(format);
         format.size() == 1 && code != std::string_view::npos) {
         layout = schema.dictionary != nullptr ? Layout::dictionary : Layout::numbers;
         kind = code % 2 == 0 ? Numbers::Kind::signed_whole : Numbers::Kind::unsigned_whole;
         width = std::size_t{1} << (code / 2);
         if (schema.dictionary != nullptr) inner = std::make_unique<Type>(*schema.dictionary);
-    } else if (format == "e" || format == "f" || format == "g") {
+    } else if (is_one_of("e", "f", "g")) {
         layout = Layout::numbers;
         kind = Numbers::Kind::real;
         width = std::size_t{2} << (format[0] - 'e');
@@ -178,12 +179,12 @@ ArrowColumn::Type::Type(const ArrowSchema& schema) {
         layout = Layout::null;
     } else if (format == "b") {
         layout = Layout::bits;
-    } else if (format == "u" || format == "z" || format == "U" || format == "Z") {
+    } else if (is_one_of("u", "z", "U", "Z")) {
         layout = Layout::text;
-        width = format == "u" || format == "z" ? 4 : 8;
-    } else if (format == "vu" || format == "vz") {
+        width = is_one_of("u", "z") ? 4 : 8;
+    } else if (is_one_of("vu", "vz")) {
         layout = Layout::text_view;
-    } else if (format == "+l" || format == "+L") {
+    } else if (is_one_of("+l", "+L")) {
         layout = Layout::list;
         width = format == "+l" ? 4 : 8;
     } else if (format.starts_with("w:") || format.starts_with("+w:")) {

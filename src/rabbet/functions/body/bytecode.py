@@ -1,7 +1,7 @@
 """Corrects how Numba reads a body's bytecode. It subclasses private classes. Checked against Numba 0.68.
 
 Numba infers `try` blocks from the order of the code, but Python moves handlers to the end, splits a block's
-entries in the exception table, and has entries for comprehensions too. Here each instruction goes by the table.
+entries in the exception table, and has entries for comprehensions too. Here the table alone decides.
 """
 
 import contextlib
@@ -48,7 +48,7 @@ def read_exactly() -> Iterator[None]:
 
 @functools.cache
 def _try_blocks(bytecode: Any) -> dict[int, TryBlock]:
-    """By Numba's offset of an instruction, where its exceptions go. Handlers that only tidy up are skipped."""
+    """Where each instruction's exceptions go, by Numba's offsets. Handlers that only tidy up are skipped."""
     code = dis.Bytecode(bytecode.func_id.code)
     names = {each.offset: each.opname for each in code}
     entries: dict[int, Any] = {
@@ -119,8 +119,8 @@ class _Reader(interpreter.Interpreter):  # type: ignore[misc]
         if handlers := [block["end"] for block in _try_blocks(self.bytecode).values()]:
             # A handler is read last, so it would get the last version of each variable.
             self.cfa._backbone = set()
-            for name in _set_from(self.func_id.code, min(handlers) - _FIXED_OFFSET):
-                self.current_scope.get_or_define(name, self.loc)
+            for name, line in _set_from(self.func_id.code, min(handlers) - _FIXED_OFFSET).items():
+                self.current_scope.get_or_define(name, self.loc.with_lineno(line or self.loc.line))
 
     def op_TO_BOOL(self, instruction: Any, val: str, res: str) -> None:
         """Numba skips this instruction, which is all that Python makes of `not not x`."""
@@ -173,13 +173,14 @@ class _Reader(interpreter.Interpreter):  # type: ignore[misc]
             block.body += statements
 
 
-def _set_from(code: CodeType, start: int) -> set[str]:
-    """The variables that the code sets from this offset on, without those of comprehensions."""
-    stored: set[str] = set()
-    saved: set[str] = set()
-    for each in dis.get_instructions(code):
-        if each.opname == "LOAD_FAST_AND_CLEAR":
-            saved.add(each.argval)
-        elif each.opname.startswith("STORE_FAST") and each.offset >= start:
-            stored.update(each.argval if isinstance(each.argval, tuple) else [each.argval])
-    return stored - saved
+def _set_from(code: CodeType, start: int) -> dict[str, int | None]:
+    """The variables that the code sets from this offset on, but for those of comprehensions, with a line."""
+    instructions = list(dis.get_instructions(code))
+    saved = {each.argval for each in instructions if each.opname == "LOAD_FAST_AND_CLEAR"}
+    return {
+        name: each.line_number
+        for each in reversed(instructions)
+        if each.opname.startswith("STORE_FAST") and each.offset >= start
+        for name in (each.argval if isinstance(each.argval, tuple) else [each.argval])
+        if name not in saved
+    }
