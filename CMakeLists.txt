@@ -13,7 +13,7 @@ add_compile_options(-Wall -Wextra)
 add_subdirectory(cpp/math)
 add_subdirectory(cpp/stream)
 
-# One library for each folder of cpp/. They depend on rabbet_kernel, and never on each other.
+# One library for each folder of cpp/. No host depends on another.
 function(rabbet_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/${folder}/*.cpp)
   add_library(rabbet_${folder} STATIC ${sources})
@@ -23,6 +23,7 @@ endfunction()
 rabbet_library(kernel ${CMAKE_DL_LIBS})
 rabbet_library(duck rabbet_kernel)
 rabbet_library(numba rabbet_kernel)
+rabbet_library(clang rabbet_numba)  # C++ objects and texts are Numba's
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 # The Unicode tables are those of the Python that the package is built for.
@@ -37,8 +38,12 @@ target_compile_options(rabbet_numba PRIVATE -fno-tree-slp-vectorize)
 find_package(nanobind CONFIG REQUIRED)
 file(GLOB python_sources CONFIGURE_DEPENDS cpp/python/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${python_sources})
-target_link_libraries(_core PRIVATE rabbet_duck rabbet_math rabbet_numba Python::NumPy)
+target_link_libraries(_core PRIVATE rabbet_clang rabbet_duck rabbet_math rabbet_numba Python::NumPy)
 install(TARGETS _core LIBRARY DESTINATION rabbet)
+# Clang compiles these into users' C++.
+install(DIRECTORY cpp/clang/prelude DESTINATION rabbet/include/clang)
+install(FILES cpp/clang/wire.hpp DESTINATION rabbet/include/clang)
+install(FILES cpp/numba/layout.hpp DESTINATION rabbet/include/numba)
 
 # The stream engine is a module of its own, so that only its users load it.
 file(GLOB stream_python_sources CONFIGURE_DEPENDS cpp/python/stream/*.cpp)

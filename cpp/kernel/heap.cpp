@@ -25,6 +25,7 @@ thread_local Heap* chosen_heap = nullptr;
 }  // namespace
 
 Heap::~Heap() {
+    if (on_destruction != nullptr) on_destruction(*this);
     release_all();
     release_slabs();
 }

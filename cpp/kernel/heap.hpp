@@ -55,6 +55,9 @@ class Heap {
     void for_each_marked(void (*function)(void* memory));
     void release_all();
 
+    // If set, it runs first when the heap goes, for contents that own something elsewhere.
+    void (*on_destruction)(Heap& heap) = nullptr;
+
   private:
     // Precedes each allocation.
     struct alignas(16) Block {

@@ -109,4 +109,11 @@ void sweep_heap() noexcept {
     heap.release_all();
 }
 
+void sweep_heap_in_the_end() noexcept {
+    current_heap().on_destruction = [](Heap& heap) {
+        const HeapScope scope(&heap);
+        sweep_heap();
+    };
+}
+
 }  // namespace rabbet::numba

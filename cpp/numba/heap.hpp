@@ -20,5 +20,7 @@ inline bool is_on_heap(const MemInfo& object) { return object.allocator == &fore
 
 // Destroys every object that is still alive in the current_heap().
 void sweep_heap() noexcept;
+// Does so when that heap goes, for states with destructors. Their code must stay loaded.
+void sweep_heap_in_the_end() noexcept;
 
 }  // namespace rabbet::numba

@@ -61,6 +61,7 @@ std::vector<Symbol> runtime_symbols() {
         {"rabbet_write_str", write_str},
         {"rabbet_median", median},
         {"rabbet_sweep_heap", sweep_heap},
+        {"rabbet_sweep_heap_in_the_end", sweep_heap_in_the_end},
         {"rabbet_in_lanes", +[] { return false; }},  // for code that Numba links by itself
     };
     for (const auto& more : {building_symbols(), cutting_symbols(), display_symbols(), letter_symbols(),

@@ -16,6 +16,7 @@
 #include "numba/heap.hpp"
 #include "numba/symbols.hpp"
 #include "python/c_function.hpp"
+#include "python/cpp_calls.hpp"
 #include "python/queries.hpp"
 #include "python/query_host.hpp"
 #include "python/rows.hpp"
@@ -104,6 +105,7 @@ void bind_convention(nb::module_& module) {
         return by_name(symbols);
     });
     module.def("query_symbols", [] { return by_name(query_symbols()); });
+    module.def("cpp_symbols", [] { return by_name(cpp_symbols()); });
     module.def("heap_symbols", [] { return by_name(numba::heap_symbols()); });
     module.attr("MATH_BUNDLE_REGISTERS") = math::bundle_registers;
     module.def("math_routines", [](int lanes) {
@@ -279,6 +281,7 @@ NB_MODULE(_core, module) {
     bind_convention(module);
     bind_calls(module);
     bind_c_functions(module);
+    bind_cpp_calls(module);
     bind_duckdb(module);
     bind_queries(module);
 }

@@ -13,9 +13,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from rabbet.errors import CacheWarning, CompileError, SqlError
+from rabbet.errors import CacheWarning, CompileError, CppCompileError, CppError, SqlError
 
 if TYPE_CHECKING:
+    from rabbet.cpp import cpp
+    from rabbet.cpp.reflection import Reflection, reflect
     from rabbet.functions.aggregate import Aggregate, aggregate
     from rabbet.functions.function import Function, udf
     from rabbet.functions.table_function import TableFunction, table_function
@@ -29,14 +31,19 @@ __all__ = [
     "CacheWarning",
     "CompileError",
     "Connection",
+    "CppCompileError",
+    "CppError",
     "Function",
     "Index",
+    "Reflection",
     "Rows",
     "SqlError",
     "Statement",
     "TableFunction",
     "aggregate",
     "connect",
+    "cpp",
+    "reflect",
     "register",
     "table_function",
     "udf",
@@ -51,6 +58,7 @@ _HOMES = {
     "TableFunction": "rabbet.functions.table_function",
     "table_function": "rabbet.functions.table_function",
     "register": "rabbet.sql.register",
+    **dict.fromkeys(("Reflection", "reflect"), "rabbet.cpp.reflection"),
     **dict.fromkeys(("Connection", "connect"), "rabbet.sql.connection"),
     **dict.fromkeys(("Appender", "Index", "Rows", "Statement"), "rabbet.sql.handles"),
 }
@@ -58,8 +66,8 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name == "capi":
-            return import_module("rabbet.capi")
+        if name in ("capi", "cpp"):
+            return import_module(f"rabbet.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'rabbet' has no attribute {name!r}")
         globals()[name] = value = getattr(import_module(_HOMES[name]), name)

@@ -2,7 +2,7 @@
 
 import enum
 from collections import abc
-from typing import Any
+from typing import Any, Self
 
 import duckdb
 import numpy.typing as npt
@@ -37,6 +37,7 @@ def sql_type(value_type: ValueType, /) -> str: ...
 def kernel_symbols() -> dict[str, int]: ...
 def numba_symbols() -> dict[str, int]: ...
 def query_symbols() -> dict[str, int]: ...
+def cpp_symbols() -> dict[str, int]: ...
 def heap_symbols() -> dict[str, int]:
     """Stand-ins for Numba's allocator."""
 
@@ -210,3 +211,22 @@ class IndexHandle(Handle):
     def __contains__(self, key: object, /) -> bool: ...
     def __getitem__(self, key: object, /) -> Any: ...
     def _get(self, key: object, default: object, /) -> Any: ...
+
+class CppInstance:
+    """A C++ object, which only C++ makes."""
+
+    _address_: int
+    _is_const_: bool
+
+class CppOperation:
+    """One C++ expression as a callable, which binds as a method does."""
+
+    def __new__(cls, resolve: abc.Callable[..., tuple[Any, ...]], /) -> Self:
+        """`resolve(*arguments)` describes the thunk for arguments of new shapes."""
+    def __call__(self, *arguments: Any) -> Any: ...
+
+def construct_variables(function: int, /) -> str | None:
+    """Calls a C++ function without parameters, and returns the message of what it throws."""
+
+def demangled(name: str, /) -> str: ...
+def use_numba_allocator(allocate: int, destroy: int, /) -> None: ...

@@ -7,6 +7,14 @@ class CompileError(TypeError):
     details: str = ""
 
 
+class CppCompileError(CompileError):
+    """C++ source, or a use of it, cannot be compiled or linked. This has Clang's diagnostic."""
+
+
+class CppError(Exception):
+    """C++ has thrown an exception. This has its `what()`."""
+
+
 class CacheWarning(UserWarning):
     """Compiled functions cannot be saved, so each process compiles them again."""
 

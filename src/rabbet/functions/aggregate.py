@@ -6,7 +6,7 @@ from typing import Any, overload
 
 from rabbet.functions import arrays
 from rabbet.functions.compiled import Compiled
-from rabbet.functions.declaration import Options, declare_aggregate
+from rabbet.functions.declaration import Options, declare_aggregate, is_cpp
 
 
 class Aggregate(Compiled):
@@ -60,6 +60,10 @@ def aggregate(
     options = Options(commutative=commutative, exact_math=exact_math, wrapping=wrapping)
 
     def decorate(source: Callable[..., Any]) -> Aggregate:
+        if is_cpp(source):
+            from rabbet.cpp import kernels
+
+            return Aggregate(kernels.declare_aggregate(source, name, options))
         return Aggregate(declare_aggregate(source, name, names, options))
 
     return decorate if source is None else decorate(source)

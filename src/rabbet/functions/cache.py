@@ -1,4 +1,4 @@
-"""Compiled kernels on disk, one file each, named by a hash of everything that went into them."""
+"""Compiled kernels and C++ on disk, one file each, named by a hash of everything that went into them."""
 
 import contextlib
 import functools
@@ -10,6 +10,7 @@ import sys
 import tempfile
 import warnings
 from pathlib import Path
+from typing import Any
 
 import llvmlite
 import numba
@@ -18,7 +19,6 @@ import numpy as np
 from rabbet import _core
 from rabbet.errors import CacheWarning
 from rabbet.functions.machine import target
-from rabbet.functions.machine.artifact import Artifact
 
 MAX_BYTES = 256 << 20
 _SUFFIX = ".kernel"
@@ -33,7 +33,7 @@ def key(*parts: object) -> str:
     return hashlib.sha256(repr((_toolchain(), settings, parts)).encode()).hexdigest()
 
 
-def read(key: str) -> Artifact | None:
+def read(key: str) -> Any:
     """None also where the file is damaged or unreadable."""
     folder = _folder()
     if folder is None:
@@ -46,16 +46,15 @@ def read(key: str) -> Artifact | None:
     payload = content[_CHECKSUM_SIZE:]
     if content[:_CHECKSUM_SIZE] != _checksum(key, payload):
         return None
-    artifact: Artifact = pickle.loads(payload)
-    return artifact
+    return pickle.loads(payload)
 
 
-def write(key: str, artifact: Artifact) -> None:
+def write(key: str, value: object) -> None:
     """Readers see a whole file or none."""
     folder = _folder()
     if folder is None:
         return
-    payload = pickle.dumps(artifact)
+    payload = pickle.dumps(value)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         _trim(folder)

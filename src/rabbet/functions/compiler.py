@@ -16,10 +16,10 @@ from rabbet.functions.body.rules import Policy
 from rabbet.functions.body.state import Members, StateType
 from rabbet.functions.declaration import Declaration, Signature
 from rabbet.functions.machine import adapters, folds, kernel, loader, loops, randomness, scans, vectorizing
-from rabbet.functions.machine.artifact import Artifact
+from rabbet.functions.machine.artifact import Artifact, Prerequisite
 from rabbet.functions.machine.row import Row
 from rabbet.functions.snapshot import Snapshot, is_library
-from rabbet.functions.types import ListForm, ValueType
+from rabbet.functions.types import ForeignType, ListForm, ValueType
 
 T = TypeVar("T")
 
@@ -146,11 +146,20 @@ class _Compilation:
         is_portable = snapshot.is_complete and all(map(_uses_only_libraries, [*self._dispatchers, *callees]))
         module = self._explained(lambda: pipeline.generated_module(self._context, define))
         artifact = kernel.build(self._context, module, rows, plan, result.optional, is_portable)
+        artifact = replace(artifact, prerequisites=self._prerequisites())
         return (
             artifact
             if artifact.is_portable
             else replace(artifact, borrowed=(artifact.borrowed, snapshot.values))
         )
+
+    def _prerequisites(self) -> tuple[Prerequisite, ...]:
+        bodies = [compiled for each in self._dispatchers for compiled in each.overloads.values()]
+        hooks = {hook for body in bodies for hook in body.library._reload_init}
+        state = self._declaration.state
+        for type_ in state.fields.values() if state else ():
+            hooks |= set(type_.prerequisites if isinstance(type_, ForeignType) else ())
+        return tuple(hook for hook in hooks if isinstance(hook, Prerequisite))
 
     def _explained(self, work: Callable[[], T]) -> T:
         try:

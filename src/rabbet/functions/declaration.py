@@ -51,6 +51,11 @@ class Declaration:
         return self.function.__defaults__ or ()
 
 
+def is_cpp(thing: object) -> bool:
+    """Whether it is from `rb.cpp`."""
+    return hasattr(thing, "_cpp_")
+
+
 def checked_name(name: object) -> str:
     if not isinstance(name, str):
         raise TypeError(f"a function's name must be a str, not {type(name).__name__}")

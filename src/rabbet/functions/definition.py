@@ -115,7 +115,7 @@ class Definition:
     def _artifact(self, signature: Signature, arity: int) -> Artifact:
         position = self.declaration.signatures.index(signature)
         key = cache.key(self.snapshot.digest, position, arity)
-        artifact = cache.read(key) if self.snapshot.is_complete else None
+        artifact: Artifact | None = cache.read(key) if self.snapshot.is_complete else None
         if artifact is None:
             from rabbet.functions.compiler import compile_overload
 

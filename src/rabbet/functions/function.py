@@ -6,7 +6,7 @@ from typing import Any, overload
 
 from rabbet.functions import arrays
 from rabbet.functions.compiled import Compiled
-from rabbet.functions.declaration import Options, declare_function
+from rabbet.functions.declaration import Options, declare_function, is_cpp
 from rabbet.functions.resolution import choose, type_of_value
 
 Signatures = Sequence[tuple[Sequence[Any], Any]]
@@ -78,6 +78,10 @@ def udf(
     options = Options(volatile=volatile, exact_math=exact_math, wrapping=wrapping)
 
     def decorate(function: Callable[..., Any]) -> Function:
+        if is_cpp(function):
+            from rabbet.cpp import kernels
+
+            return Function(kernels.declare_function(function, name, signatures, names, options))
         return Function(declare_function(function, name, signatures, names, options))
 
     return decorate if function is None else decorate(function)

@@ -37,6 +37,16 @@ class Declared:
     declaration: Declaration
 
 
+class Fingerprinted:
+    """A constant that says itself what tells it from others, as the names of C++ do."""
+
+    __slots__ = ()
+
+    @property
+    def _fingerprint_(self) -> object:
+        raise NotImplementedError
+
+
 @dataclass
 class _Use:
     """How code uses a name: the attributes that it reads, and whether it also takes the value itself."""
@@ -184,7 +194,9 @@ class Snapshot:
         return value
 
     def _note_identity(self, value: Any) -> None:
-        if isinstance(value, enum.Enum):
+        if isinstance(value, Fingerprinted):
+            self._note(value._fingerprint_)
+        elif isinstance(value, enum.Enum):
             self._note(value.name)
             self._note_identity(type(value))
         elif isinstance(value, enum.EnumType):

@@ -158,6 +158,24 @@ class ValueType:
         return converted
 
 
+class ForeignType(ValueType):
+    """An aggregate's field that is an object of another language, which makes and copies it."""
+
+    body_type: Any
+    prerequisites: tuple[Any, ...]  # see machine/artifact.py
+
+    def __init__(self) -> None:
+        super().__init__(Kind.record)
+
+    @property
+    def is_fixed_width(self) -> bool:
+        return False
+
+    def make(self, emitter: Any, source: Any = None) -> Any:
+        """Emits a new one, or a copy of `source`."""
+        raise NotImplementedError
+
+
 def is_record_class(candidate: object) -> bool:
     return isinstance(candidate, type) and issubclass(candidate, tuple) and hasattr(candidate, "_fields")
 

@@ -6,12 +6,14 @@ from numba.cpython.listobj import ListInstance
 from rabbet._core import Kind
 from rabbet.functions.body import values
 from rabbet.functions.body.rules import I64, Emitter, Value
-from rabbet.functions.types import ValueType
+from rabbet.functions.types import ForeignType, ValueType
 
 
 def deep_copy(emitter: Emitter, type_: ValueType, value: Value) -> Value:
     if type_.is_fixed_width:
         return value
+    if isinstance(type_, ForeignType):
+        return type_.make(emitter, value)
     builder, body_type = emitter.builder, values.body_type(type_)
     if type_.optional:
         is_present, content = values.is_present(emitter, body_type, value)

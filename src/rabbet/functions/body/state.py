@@ -13,7 +13,7 @@ from numba.extending import lower_getattr_generic, lower_setattr_generic, models
 from rabbet._core import Kind
 from rabbet.functions.body import copies, values
 from rabbet.functions.body.rules import I64, POINTER, Emitter, NumbaType, Policy, Value
-from rabbet.functions.types import ValueType
+from rabbet.functions.types import ForeignType, ValueType
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +102,9 @@ class State:
 
     def initialize(self) -> None:
         for name, type_ in self._members.fields.items():
+            if isinstance(type_, ForeignType):
+                self.store(name, type_.make(self.emitter))
+                continue
             given = types.Omitted(self._members.initial[name])
             self.store(name, values.converter(given, type_, f"field '{name}'")(self.emitter, None))
 

@@ -13,7 +13,7 @@ from rabbet._core import Kind
 from rabbet.functions.body import integers, times
 from rabbet.functions.body.diagnosis import shown
 from rabbet.functions.body.rules import DOUBLE, I64, Emitter, NumbaType, Value, as_number
-from rabbet.functions.types import NUMBER_DTYPES, ListForm, ValueType
+from rabbet.functions.types import NUMBER_DTYPES, ForeignType, ListForm, ValueType
 
 BYTES = types.Bytes(types.uint8, 1, "C", readonly=True)
 
@@ -46,6 +46,8 @@ lower_cast(WritableList, types.Array)(lambda context, builder, source, target, v
 
 
 def body_type(value_type: ValueType) -> NumbaType:
+    if isinstance(value_type, ForeignType):
+        return value_type.body_type
     if value_type.optional:
         return types.Optional(body_type(value_type.with_optional(False)))
     children = [body_type(child) for child in value_type.children]

@@ -97,7 +97,7 @@ class Call:
             library.add_ir_module(module)
             context.post_lowering(None, library)
         library.add_llvm_module(llvm.parse_bitcode(artifact.row_bitcode))
-        marker.mark(library, [caching.Inlined(self._digest)])
+        marker.mark(library, [caching.Inlined(self._digest), *artifact.prerequisites])
         if not artifact.is_portable and not is_for_body:
             _kept_for_callers.append(artifact.borrowed)
             # Numba will not cache a caller that has such a global.

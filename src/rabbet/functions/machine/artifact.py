@@ -5,6 +5,13 @@ from dataclasses import dataclass
 ENTRY = "rabbet_kernel"
 
 
+class Prerequisite:
+    """What must be called before code that holds C++ is loaded. It travels among Numba's reload hooks."""
+
+    def __call__(self) -> None:
+        raise NotImplementedError
+
+
 @dataclass(frozen=True)
 class Artifact:
     object_code: bytes  # defines ENTRY, a Kernel::Entry
@@ -19,6 +26,7 @@ class Artifact:
     row_name: str
     is_portable: bool  # holds nothing that is true of this process only
     borrowed: tuple[object, ...] = ()  # what the code holds addresses of
+    prerequisites: tuple[Prerequisite, ...] = ()
     state_size: int = 0
     owns_memory: bool = False
     is_random: bool = False  # of a table kernel: two scans differ

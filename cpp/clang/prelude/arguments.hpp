@@ -1,0 +1,499 @@
+// A thunk's arguments. Each class reads one kind of value from words, and offers it in the forms that
+// src/rabbet/cpp/forms.py lists. All of them have:
+//
+//   Value, get()       its natural type, from which a template deduces
+//   converts<T>, to()  the types that it can become, with a check of each number
+//   lenders, lend()    the memory that a result may point into
+#pragma once
+
+#include <limits>
+
+#include "clang/prelude/ownership.hpp"
+
+namespace rabbet::thunk {
+
+template <class T, class Holder>
+inline constexpr bool can_convert = Holder::template converts<T>;
+template <class T, class Holder>
+    requires(!Holder::template converts<std::optional<T>>)
+inline constexpr bool can_convert<std::optional<T>, Holder> = can_convert<T, Holder>;
+
+template <class T, class Holder>
+T convert(Holder& holder) {
+    if constexpr (Holder::template converts<T>) {
+        return holder.template to<T>();
+    } else {
+        return T(convert<typename T::value_type>(holder));
+    }
+}
+
+// Becomes whichever type the parameter has.
+template <class Holder>
+struct Any {
+    Holder& holder;
+    template <class T>
+        requires(!std::is_const_v<T> && can_convert<T, Holder>)
+    operator T() const {
+        return convert<T>(holder);
+    }
+};
+
+template <class Holder>
+Any<Holder> any(Holder& holder) {
+    return {holder};
+}
+
+template <class T>
+T implicit(std::type_identity_t<T> value) {
+    return value;
+}
+
+// What a parameter can hold. The limits of a thunk's arguments are linked in, since only Clang's warnings
+// tell where a number narrows.
+struct Limit {
+    enum : std::int64_t { none, whole, single } kind;
+    std::int64_t lowest;
+    std::uint64_t highest;
+};
+
+enum class Fit : std::int32_t { yes = -1, out_of_range, has_fraction };
+
+template <class T>
+Fit fit(T value, const Limit& limit) {
+    if constexpr (std::is_floating_point_v<T>) {
+        if (limit.kind == Limit::single) {
+            const bool overflows = __builtin_isinf(static_cast<float>(value)) && !__builtin_isinf(value);
+            return overflows ? Fit::out_of_range : Fit::yes;
+        }
+        if (limit.kind == Limit::none) return Fit::yes;
+        const double end = 2 * static_cast<double>((limit.highest >> 1) + 1);
+        if (!(value >= static_cast<double>(limit.lowest) && value < end)) return Fit::out_of_range;
+        return __builtin_trunc(value) == value ? Fit::yes : Fit::has_fraction;
+    } else if constexpr (std::is_integral_v<T>) {
+        const bool is_inside = value < T{} ? static_cast<std::int64_t>(value) >= limit.lowest
+                                           : static_cast<std::uint64_t>(value) <= limit.highest;
+        return limit.kind != Limit::whole || is_inside ? Fit::yes : Fit::out_of_range;
+    } else {
+        return Fit::yes;
+    }
+}
+
+template <class To, class From>
+To checked(From value) {
+    if constexpr (is<To, std::complex>) {
+        using Part = typename To::value_type;
+        return {checked<Part>(std::real(value)), checked<Part>(std::imag(value))};
+    } else {
+        Limit limit{std::is_same_v<To, float> ? Limit::single : Limit::none, 0, 0};
+        if constexpr (std::is_integral_v<To>) {
+            limit = {Limit::whole, std::numeric_limits<To>::min(), std::numeric_limits<To>::max()};
+        }
+        const Fit found = fit(value, limit);
+        if (found == Fit::out_of_range) rabbet_cpp_refuse(Status::overflow, "a number does not fit its C++ type");
+        if (found == Fit::has_fraction) {
+            rabbet_cpp_refuse(Status::bad_value, "a number has a fraction, but its C++ type is an integer");
+        }
+        return static_cast<To>(value);
+    }
+}
+
+struct WithoutMemory {
+    static constexpr std::size_t lenders = 0;
+    static void lend(Lender*& /*next*/) {}
+};
+
+// A temporary is a counted object, so that a result can keep it.
+class WithMemory {
+  public:
+    static constexpr std::size_t lenders = 1;
+    void lend(Lender*& next) const { *next++ = lender_; }
+
+  protected:
+    template <class Make, class T = std::invoke_result_t<Make>>
+    T& keep(Make make) {
+        temporary_ = make_object<T>(make);
+        T& made = *static_cast<T*>(temporary_.get()->data);
+        lender_ = {temporary_.get(), &made, sizeof made};
+        return made;
+    }
+
+    // A std::vector, a std::array or a span of constants, from `item(index, type_identity<element>)`.
+    template <class T, class Item>
+    T sequence(std::size_t count, Item item) {
+        using Element = typename T::value_type;
+        if constexpr (is_span<T>) {
+            return T(keep([&] { return sequence<std::vector<Element>>(count, item); }));
+        } else if constexpr (is_std_array<T>) {
+            T made;
+            if (count != made.size()) rabbet_cpp_refuse(Status::bad_value, "a std::array needs another length");
+            for (std::size_t i = 0; i < count; ++i) made[i] = item(i, std::type_identity<Element>());
+            return made;
+        } else {
+            T made;
+            made.reserve(count);
+            for (std::size_t i = 0; i < count; ++i) made.push_back(item(i, std::type_identity<Element>()));
+            return made;
+        }
+    }
+
+    Lender lender_{};
+    Owner temporary_;
+};
+
+template <class T>
+inline constexpr bool is_sequence = is<T, std::vector> || is_std_array<T>;
+template <class T>
+inline constexpr bool is_sequence<std::span<const T>> = true;
+
+template <class T, class... Item>
+concept SequenceOf = is_sequence<T> && (can_convert<typename T::value_type, Item> && ...);
+
+// Also an enumeration's value.
+template <class T>
+struct Number : WithoutMemory {
+    using Value = T;
+    static constexpr std::size_t words = words_of<T>;
+    T value;
+
+    explicit Number(const Word* source) : value(load<T>(source)) {}
+    T&& get() { return static_cast<T&&>(value); }
+    T number() const { return value; }
+
+    template <class U>
+    static constexpr bool converts = std::is_same_v<U, T> || (Numeric<T> && is<U, std::complex>) ||
+                                     (std::is_arithmetic_v<T> && Numeric<U> && !std::is_same_v<U, bool>);
+    template <class U>
+    U to() {
+        if constexpr (std::is_same_v<U, T>) {
+            return value;
+        } else {
+            return checked<U>(value);
+        }
+    }
+
+    struct AnyWhole {
+        T value;
+        template <Whole U>
+            requires(!std::is_same_v<U, bool>)
+        operator U() const {
+            return checked<U>(value);
+        }
+    };
+    AnyWhole whole() { return {value}; }
+};
+
+struct None : WithoutMemory {
+    using Value = std::nullopt_t;
+    static constexpr std::size_t words = 0;
+
+    explicit None(const Word* /*source*/) {}
+    static Value get() { return std::nullopt; }
+
+    template <class U>
+    static constexpr bool converts = std::is_pointer_v<U> || is<U, std::optional> || Smart<U>;
+    template <class U>
+    static U to() {
+        return U{};
+    }
+};
+
+// The item of an empty list.
+struct Absent : None {
+    using Value = long;
+    using None::None;
+    template <class U>
+    static constexpr bool converts = true;
+    template <class U>
+    static U to() {
+        __builtin_unreachable();
+    }
+};
+
+class Text : public WithMemory {
+  public:
+    using Value = std::string;
+    static constexpr std::size_t words = words_of<Unicode>;
+
+    explicit Text(const Word* source) : text_(load<Unicode>(source)) {}
+
+    std::string_view view() {
+        Unicode bytes = text_;
+        if (text_.is_ascii != 1 || text_.width != 1) {
+            const Unicode copy = text_;
+            Unicode encoded;
+            rabbet_cpp_encode(&copy, &encoded, NRT_MemInfo_alloc);
+            bytes = encoded;
+            temporary_ = Owner(bytes.owner);
+        }
+        lender_ = {bytes.owner, bytes.data, static_cast<std::size_t>(bytes.length)};
+        return {static_cast<const char*>(bytes.data), lender_.size};
+    }
+    std::string&& get() {
+        std::string& made = keep([this] { return std::string(view()); });
+        return static_cast<std::string&&>(made);
+    }
+    const char* pointer() {
+        const std::string& made = get();
+        if (std::strlen(made.c_str()) != made.size()) {
+            rabbet_cpp_refuse(Status::bad_value, "text with a NUL character cannot be a const char*");
+        }
+        lender_ = {lender_.owner, made.data(), made.size()};
+        return made.c_str();
+    }
+
+    template <class U>
+    static constexpr bool converts =
+        std::is_same_v<U, std::string> || std::is_same_v<U, std::string_view> || std::is_same_v<U, const char*>;
+    template <class U>
+    U to() {
+        if constexpr (std::is_pointer_v<U>) {
+            return pointer();
+        } else {
+            return U(view());
+        }
+    }
+
+  private:
+    Unicode text_;
+};
+
+// T is const where the array must not be written.
+template <class T>
+class Array : public WithMemory {
+  public:
+    using Value = std::vector<std::remove_const_t<T>>;
+    static constexpr std::size_t words = words_of<Run>;
+
+    explicit Array(const Word* source) {
+        const auto run = load<Run>(source);
+        items_ = {static_cast<T*>(run.data), run.count};
+        lender_ = {run.owner, run.data, run.count * sizeof(T)};
+    }
+
+    std::span<T> span() { return items_; }
+    std::span<const T> const_span() { return items_; }
+    T* pointer() { return items_.data(); }
+    std::string_view view() { return {reinterpret_cast<const char*>(items_.data()), items_.size()}; }
+    std::string&& string() { return std::move(keep([this] { return std::string(view()); })); }
+    Value&& get() {
+        return std::move(keep([this] { return Value(items_.begin(), items_.end()); }));
+    }
+
+    template <class U>
+    static constexpr bool is_view = std::is_same_v<U, std::span<T>> || std::is_same_v<U, std::span<const T>>;
+    template <class U>
+    static constexpr bool converts = is_view<U> || std::is_same_v<U, T*> || std::is_same_v<U, const T*> ||
+                                     SequenceOf<U, Number<std::remove_const_t<T>>>;
+    template <class U>
+    U to() {
+        if constexpr (std::is_pointer_v<U>) {
+            return pointer();
+        } else if constexpr (is_view<U>) {
+            return items_;
+        } else {
+            return sequence<U>(items_.size(), [this]<class E>(std::size_t index, std::type_identity<E>) {
+                std::array<Word, words_of<T>> word{};
+                store(word.data(), items_[index]);
+                Number<std::remove_const_t<T>> item(word.data());
+                return convert<E>(item);
+            });
+        }
+    }
+
+  private:
+    std::span<T> items_;
+};
+
+template <class Item>
+class List : public WithMemory {
+  public:
+    using Value = std::vector<typename Item::Value>;
+    static constexpr std::size_t words = words_of<Run>;
+
+    explicit List(const Word* source) : run_(load<Run>(source)) {}
+    Value&& get() {
+        return std::move(keep([this] { return to<Value>(); }));
+    }
+
+    template <class U>
+    static constexpr bool converts = SequenceOf<U, Item>;
+    template <class U>
+    U to() {
+        return sequence<U>(run_.count, [this]<class E>(std::size_t index, std::type_identity<E>) -> E {
+            Item item(static_cast<const Word*>(run_.data) + index * Item::words);
+            if constexpr (Item::lenders == 0) {
+                return convert<E>(item);
+            } else {
+                return convert<E>(items_.emplace_back(std::move(item)));
+            }
+        });
+    }
+
+  private:
+    Run run_;
+    std::vector<Item> items_;  // those whose temporaries must last for the call
+};
+
+template <class... Item>
+class Tuple : public WithMemory {
+    static constexpr auto positions = std::index_sequence_for<Item...>();
+
+    template <class U, std::size_t... index>
+    static constexpr bool converts_each(std::index_sequence<index...>) {
+        if constexpr (TupleLike<U>) {
+            if constexpr (std::tuple_size_v<U> == sizeof...(Item)) {
+                return (can_convert<std::remove_cv_t<std::tuple_element_t<index, U>>, Item> && ...);
+            }
+        }
+        return false;
+    }
+
+    template <class... T>
+    static auto natural(T... item) -> std::tuple<T...>;
+    template <class A, class B>
+    static auto natural(A first, B second) -> std::pair<A, B>;
+
+  public:
+    using Value = decltype(natural(std::declval<typename Item::Value>()...));
+    static constexpr std::size_t words = (Item::words + ... + 0);
+    static constexpr std::size_t lenders = (Item::lenders + ... + 1);
+
+    explicit Tuple(const Word* source) : Tuple(source, positions) {}
+    Value get() { return to<Value>(); }
+    auto tuple() -> std::tuple<typename Item::Value...> { return to<std::tuple<typename Item::Value...>>(); }
+
+    void lend(Lender*& next) const {
+        WithMemory::lend(next);
+        std::apply([&](const Item&... item) { (item.lend(next), ...); }, items_);
+    }
+
+    template <class U>
+    static constexpr bool converts = converts_each<U>(positions) || SequenceOf<U, Item...>;
+    template <class U>
+    U to() {
+        return to<U>(positions);
+    }
+
+  private:
+    template <std::size_t... index>
+    Tuple([[maybe_unused]] const Word* source, std::index_sequence<index...>)
+        : items_(Item(source + offset_of<index, Item...>)...) {}
+
+    template <class U, std::size_t... index>
+    U to(std::index_sequence<index...>) {
+        if constexpr (TupleLike<U>) {
+            return U{convert<std::remove_cv_t<std::tuple_element_t<index, U>>>(std::get<index>(items_))...};
+        } else {
+            using E = typename U::value_type;
+            std::array<E, sizeof...(Item)> made{convert<E>(std::get<index>(items_))...};
+            return sequence<U>(made.size(), [&](std::size_t position, auto) { return std::move(made[position]); });
+        }
+    }
+
+    std::tuple<Item...> items_;
+};
+
+// A value that is None or not only at run time.
+template <class Item>
+class Optional {
+  public:
+    using Value = std::optional<typename Item::Value>;
+    static constexpr std::size_t words = 1 + Item::words;
+    static constexpr std::size_t lenders = Item::lenders;
+
+    explicit Optional(const Word* source) : is_present_(source[0] != 0), item_(source + 1) {}
+    auto number() const { return item_.number(); }  // 0 for None
+    void lend(Lender*& next) const { item_.lend(next); }
+
+    Item& item() {
+        if (!is_present_) rabbet_cpp_refuse(Status::bad_value, "None was given where C++ needs a value");
+        return item_;
+    }
+
+    template <class U>
+    static constexpr bool converts = None::converts<U> && can_convert<U, Item>;
+    template <class U>
+    U to() {
+        return is_present_ ? convert<U>(item_) : U{};
+    }
+
+  private:
+    bool is_present_;
+    Item item_;
+};
+
+// T may be const, incomplete, or a smart pointer.
+template <class T>
+class Object {
+  public:
+    using Value = std::remove_const_t<T>;
+    static constexpr std::size_t words = words_of<Reference>;
+    static constexpr std::size_t lenders = 1;
+
+    explicit Object(const Word* source) : reference_(load<Reference>(source)) {}
+
+    T* pointer() const { return static_cast<T*>(reference_.address); }
+    std::add_lvalue_reference_t<T> get() const { return *pointer(); }
+
+    // For a parameter that consumes its argument: a copy if there can be one.
+    template <class U = T>
+    auto spare() const -> std::conditional_t<std::is_copy_constructible_v<U>, Value, U&&> {
+        if constexpr (std::is_copy_constructible_v<U>) {
+            return get();
+        } else {
+            return std::move(get());
+        }
+    }
+
+    // Through a smart pointer.
+    decltype(auto) self() const {
+        if constexpr (Smart<Value>) {
+            if (!get()) rabbet_cpp_refuse(Status::bad_value, "this smart pointer is empty: it was moved or reset");
+            return *get();
+        } else {
+            return get();
+        }
+    }
+
+    // C++ gets a share in the object.
+    std::shared_ptr<T> shared() const {
+        if (reference_.owner == nullptr) {
+            rabbet_cpp_refuse(Status::bad_value, "a borrowed object cannot become a std::shared_ptr");
+        }
+        NRT_incref(reference_.owner);
+        return {pointer(), [owner = reference_.owner](T* /*object*/) { NRT_decref(owner); }};
+    }
+
+    void lend(Lender*& next) const {
+        if constexpr (Smart<Value>) {
+            const void* target = pointer() == nullptr ? nullptr : get().get();
+            *next++ = {reference_.owner, target, size_of<typename T::element_type>()};
+        } else {
+            *next++ = {reference_.owner, reference_.address, size_of<T>()};
+        }
+    }
+
+    template <class U>
+    static constexpr bool converts =
+        std::is_pointer_v<U> ? std::is_convertible_v<T*, U>
+                             : std::is_same_v<U, Value> || (Smart<U> && Smart<Value> && std::is_convertible_v<T, U>);
+    template <class U>
+    U to() const {
+        if constexpr (std::is_pointer_v<U>) {
+            return pointer();
+        } else {
+            return spare();
+        }
+    }
+
+  private:
+    template <class U>
+    static constexpr std::size_t size_of() {
+        if constexpr (requires { sizeof(U); }) return sizeof(U);
+        return 0;
+    }
+
+    Reference reference_;
+};
+
+}  // namespace rabbet::thunk

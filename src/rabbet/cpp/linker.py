@@ -1,0 +1,142 @@
+"""Gives a library's code the addresses of what it refers to: variables, shared libraries, the runtime.
+
+Code that is inlined has many copies, and all must see the same variables. So each variable is defined once,
+by the first unit that has it, and is published to LLVM under a name that belongs to its library.
+"""
+
+import ctypes
+import ctypes.util
+import functools
+import os
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import llvmlite.binding as llvm
+from numba.core.runtime import _nrt_python, nrt  # noqa: F401 (nrt sets up the allocator)
+
+from rabbet import _core
+from rabbet.cpp import compiler, forms, units
+from rabbet.cpp.source import Source
+from rabbet.errors import CppCompileError, CppError
+from rabbet.functions.machine import loader, target
+
+_kept: list[object] = []  # code that is never unloaded
+
+
+@functools.cache
+def _system() -> ctypes.CDLL:
+    """libstdc++ leads to the C library too. Code generation adds calls into libgcc_s."""
+    llvm.load_library_permanently("libgcc_s.so.1")
+    return ctypes.CDLL("libstdc++.so.6")
+
+
+@functools.cache
+def _counting() -> dict[str, int]:
+    """Numba's runtime for code that Numba does not link."""
+    helpers, own = _nrt_python.c_helpers, _core.cpp_symbols()
+    _core.use_numba_allocator(helpers["MemInfo_alloc"], helpers["MemInfo_call_dtor"])
+    return {
+        "NRT_MemInfo_alloc": helpers["MemInfo_alloc"],
+        "NRT_MemInfo_call_dtor": helpers["MemInfo_call_dtor"],
+        "NRT_incref": own["rabbet_cpp_retain"],
+        "NRT_decref": own["rabbet_cpp_release"],
+    }
+
+
+def _find(name: str, places: Iterable[ctypes.CDLL]) -> int | None:
+    for place in places:
+        try:
+            return ctypes.addressof(ctypes.c_char.in_dll(place, name))
+        except ValueError:
+            continue
+    return None
+
+
+def _open(name: str, folders: Sequence[str]) -> ctypes.CDLL:
+    is_file = os.sep in name or re.search(r"\.so(\.|$)", name)
+    file = name if is_file else f"lib{name}.so"
+    found = next((path for each in folders if os.path.exists(path := os.path.join(each, file))), None)
+    try:
+        return ctypes.CDLL(found or (None if is_file else ctypes.util.find_library(name)) or file)
+    except OSError as error:
+        raise CppCompileError(
+            f"the library {name} cannot be loaded: {error}. It must be a shared library, in library_dirs or "
+            "where the system looks"
+        ) from None
+
+
+class Linker:
+    def __init__(self, identity: str, source: Source) -> None:
+        loader.publish_symbols()
+        _counting()
+        self._prefix, self._text = f"rabbet.cpp.{identity}.", source.text
+        self._shared = [_open(name, source.library_dirs) for name in source.libraries]
+        self._own: dict[str, int] = {}
+
+    def prepare(self, storage: units.Storage | None, imports: Sequence[str]) -> None:
+        """Raises CppCompileError if a symbol is defined nowhere, and CppError if a constructor throws."""
+        defined = storage.variables if storage else ()
+        for name in (*(storage.imports if storage else ()), *imports):
+            if name not in defined:
+                self._resolve(name)
+        # A variable of an inline function, such as a singleton, is one with a shared library's.
+        for name in defined:
+            if name.startswith("_Z") and name not in self._own and (address := _find(name, self._shared)):
+                self._publish(name, address)
+        if storage is not None and (not defined or not self._own.keys() >= {*defined}):
+            self._define(storage)
+
+    def own_names(self, module: Any) -> None:
+        """Renames what is this library's, so that another library may have the same names."""
+        for value in (*module.functions, *module.global_variables):
+            if value.is_declaration and value.name in self._own:
+                value.name = self._prefix + value.name
+
+    def load(self, object_code: bytes, imports: Sequence[str], exports: Sequence[str]) -> Any:
+        """The addresses of the exports, by name."""
+        own = {name: self._own[name] for name in imports if name in self._own}
+        _kept.append(loader.link(object_code, imports, own | _counting(), exports))
+        return _kept[-1]
+
+    def _publish(self, name: str, address: int) -> None:
+        self._own[name] = address
+        llvm.add_symbol(self._prefix + name, address)
+
+    def _resolve(self, name: str) -> None:
+        if name in self._own or name in _counting() or name.startswith(forms.CALLBACK):
+            return
+        system = _find(name, [_system()])
+        if (address := _find(name, self._shared)) not in (None, system):
+            self._publish(name, address or 0)
+        elif name == "__dso_handle":  # destructors of variables run when the process ends
+            self._publish(name, id(self))
+        elif system is not None:
+            llvm.add_symbol(name, system)
+        elif not name.startswith("rabbet_cpp_"):
+            raise self._unresolved(name)
+
+    def _unresolved(self, name: str) -> CppCompileError:
+        shown = _core.demangled(name)
+        words = re.findall(r"\w+", re.sub(r"<.*>|\[abi:\w+\]", "", shown.partition("(")[0]))
+        places = (
+            f"\n{compiler.SOURCE}:{number}: note: it may be declared here\n    {line.strip()}"
+            for number, line in enumerate(self._text.splitlines(), 1)
+            if words and re.search(rf"\b{words[-1]}\b", line)
+        )
+        return CppCompileError(
+            f"undefined symbol: {shown}. Define it in the source, or name its shared library in libraries="
+            + next(places, "")
+        )
+
+    def _define(self, storage: units.Storage) -> None:
+        module = llvm.parse_bitcode(storage.bitcode)
+        new = [name for name in storage.variables if name not in self._own]
+        for name in set(storage.variables) - set(new):
+            module.get_global_variable(name).linkage = llvm.Linkage.available_externally
+        imports = [*storage.imports, *(name for name in storage.variables if name not in new)]
+        code = self.load(target.machine().emit_object(module), imports, [units.INITIALIZE, *new])
+        if (message := _core.construct_variables(code[units.INITIALIZE])) is not None:
+            raise CppError(message)
+        for name in new:
+            self._publish(name, code[name])
