@@ -1,18 +1,23 @@
-# Every target sets up what it needs from Python 3.11 or later, make and g++; the rest comes from PyPI.
+# Every target sets up what it needs from Python 3.15, make and g++; the rest comes from PyPI.
 
 PYTHON ?= python3
+# DuckDB 1.x has no wheel for Python 3.15.
+OLD_PYTHON ?= python3.14
 PYTEST_ARGS ?=
 BENCH_ARGS ?=
 COMPARE_ARGS ?=
 
 # One environment for each supported DuckDB. numbduck runs only in the older one, so benchmarks run there.
-# The first has an editable install, and the others get a wheel from the same build.
+# The first has an editable install. The others get a wheel, for which only the bindings are compiled again.
 NEW := .venv
 OLD := .venv-1.5
-OLDEST := .venv-1.2
-PINS$(NEW) := 'duckdb==2.0.*' 'numba==0.68.*'
-PINS$(OLD) := 'duckdb==1.5.*' 'numba==0.67.*'
-PINS$(OLDEST) := 'duckdb==1.2.2' 'numba==0.67.*'
+OLDEST := .venv-1.4
+PYTHON$(NEW) = $(PYTHON)
+PYTHON$(OLD) = $(OLD_PYTHON)
+PYTHON$(OLDEST) = $(OLD_PYTHON)
+PINS$(NEW) := 'duckdb==2.0.*'
+PINS$(OLD) := 'duckdb==1.5.*'
+PINS$(OLDEST) := 'duckdb==1.4.2'
 BUILD := build/release
 WHEELS := build/wheels
 
@@ -21,7 +26,7 @@ CXX_FILES := $(shell find cpp tests -name '*.cpp' -o -name '*.h' -o -name '*.hpp
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find cpp)
 PYTHON_FILES := $(shell find src -name '*.py' -o -name '*.json')
 
-.PHONY: help demo test test-2.0 test-1.5 test-1.2 test-numbduck bench lint lint-python lint-cpp format clean
+.PHONY: help demo test test-2.0 test-1.5 test-1.4 test-numbduck bench lint lint-python lint-cpp format clean
 .PHONY: test-cpp test-torch compare
 # Two pip processes must not write to one environment at once.
 ifndef INSTALLED
@@ -33,7 +38,7 @@ help:
 	@echo "make demo     find the world's most remote airports"
 	@echo "make test     run the tests on both DuckDB versions (one: test-2.0, test-1.5; PYTEST_ARGS=...)"
 	@echo "              and the stream engine's C++ tests under sanitizers (alone: test-cpp)"
-	@echo "              rabbet.capi alone: test-1.2 on the oldest DuckDB, test-numbduck beside numbduck"
+	@echo "              rabbet.capi alone: test-1.4 on the oldest DuckDB, test-numbduck beside numbduck"
 	@echo "make test-torch  install PyTorch, which is large, and run the tests that need it"
 	@echo "make compare  run random stream plans in rabbet and in RetractorDB (COMPARE_ARGS='--plans 5000')"
 	@echo "make bench    measure rabbet beside its peers (BENCH_ARGS='haversine --scale 0.1')"
@@ -44,15 +49,18 @@ help:
 demo: $(NEW)/rabbet.stamp
 	$(NEW)/bin/python examples/remote_airports.py
 
-test: $(foreach env,$(NEW) $(OLD),$(env)/rabbet.stamp $(env)/test.stamp) $(NEW)/stream.stamp
-	$(MAKE) --no-print-directory --jobs 2 --output-sync INSTALLED=1 test-2.0 test-1.5 test-cpp
+TESTED := $(NEW) $(if $(shell $(OLD_PYTHON) -V 2>/dev/null),$(OLD))
+test: $(foreach env,$(TESTED),$(env)/rabbet.stamp $(env)/test.stamp) $(NEW)/stream.stamp
+	$(MAKE) --no-print-directory --jobs 2 --output-sync INSTALLED=1 test-2.0 $(if $(word 2,$(TESTED)),test-1.5) test-cpp
+	@$(if $(word 2,$(TESTED)),,echo "DuckDB 1.5 was not tested: it needs Python 3.14 (make test OLD_PYTHON=<its path>)")
 
+# The longest job has a worker for each core. A file stays with one worker, which compiles its functions once.
 test-2.0: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/stream.stamp
-	$(NEW)/bin/python -m pytest $(PYTEST_ARGS)
+	$(NEW)/bin/python -m pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)
 
 # These do not depend on DuckDB's version, so one environment runs them. For all: make test-1.5 ONCE=
-ONCE ?= tests/stream $(patsubst %,tests/test_%.py,arrays cache containers declarations jitted math_routines \
-	overflow refusals variables)
+ONCE ?= tests/stream $(patsubst %,tests/test_%.py,arrays cache command containers dask declarations jitted \
+	math_routines overflow pickling refusals rounding variables)
 test-1.5: $(OLD)/rabbet.stamp $(OLD)/test.stamp
 	$(OLD)/bin/python -m pytest $(addprefix --ignore=,$(ONCE)) $(PYTEST_ARGS)
 
@@ -67,7 +75,7 @@ test-torch: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/torch.stamp
 compare: $(NEW)/rabbet.stamp $(NEW)/stream.stamp
 	$(NEW)/bin/python tests/stream/compare_with_peer.py $(COMPARE_ARGS)
 
-test-1.2: $(OLDEST)/rabbet.stamp $(OLDEST)/test.stamp
+test-1.4: $(OLDEST)/rabbet.stamp $(OLDEST)/test.stamp
 	$(OLDEST)/bin/python -m pytest tests/capi $(PYTEST_ARGS)
 
 test-numbduck: $(OLD)/rabbet.stamp $(OLD)/test.stamp $(OLD)/bench.stamp
@@ -86,7 +94,7 @@ lint-python: $(NEW)/rabbet.stamp $(NEW)/lint.stamp
 # clang-tidy checks each header through the sources that include it.
 lint-cpp: $(NEW)/rabbet.stamp $(NEW)/lint.stamp
 	$(NEW)/bin/clang-format --dry-run -Werror $(CXX_FILES)
-	echo $(filter %.cpp,$(CXX_FILES)) | xargs -n 1 -P 2 $(NEW)/bin/clang-tidy --quiet -p $(BUILD)
+	echo $(filter %.cpp,$(CXX_FILES)) | xargs -n 4 -P 2 $(NEW)/bin/clang-tidy --quiet -p $(BUILD)
 
 format: $(NEW)/lint.stamp
 	$(NEW)/bin/clang-format -i $(CXX_FILES)
@@ -101,11 +109,9 @@ clean:
 stamps = $(foreach env,$(NEW) $(OLD) $(OLDEST),$(patsubst %,$(env)/%.stamp,$(1)))
 PIP_INSTALL = $(@D)/bin/python -m pip install --quiet --disable-pip-version-check
 
-# --group needs pip 25.1, which is newer than the pip that comes with most Pythons.
 $(call stamps,pip):
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("rabbet needs Python 3.11 or later: run make PYTHON=<its path>")'
-	$(PYTHON) -m venv $(@D)
-	$(PIP_INSTALL) 'pip>=25.1'
+	@$(PYTHON$(@D)) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("Python is too old: run make PYTHON=<the path of Python 3.15>")'
+	$(PYTHON$(@D)) -m venv $(@D)
 	@touch $@
 
 $(call stamps,build test stream torch lint bench): $$(@D)/pip.stamp pyproject.toml
@@ -120,9 +126,9 @@ $(NEW)/rabbet.stamp: $(NEW)/build.stamp $(BUILD_INPUTS)
 	$(WITH_BUILD_TOOLS) $(PIP_INSTALL) $(BUILD_OPTIONS) --editable '.[demo]' $(PINS$(NEW))
 	@touch $@
 
-$(WHEELS)/wheel.stamp: $(NEW)/rabbet.stamp $(PYTHON_FILES)
+$(WHEELS)/wheel.stamp: $(NEW)/rabbet.stamp $(OLD)/build.stamp $(PYTHON_FILES)
 	rm -rf $(WHEELS)
-	$(WITH_BUILD_TOOLS) $(NEW)/bin/python -m pip wheel --quiet $(BUILD_OPTIONS) --no-deps --wheel-dir $(WHEELS) .
+	$(WITH_BUILD_TOOLS) $(OLD)/bin/python -m pip wheel --quiet $(BUILD_OPTIONS) --no-deps --wheel-dir $(WHEELS) .
 	@touch $@
 
 $(OLD)/rabbet.stamp $(OLDEST)/rabbet.stamp: $$(@D)/pip.stamp $(WHEELS)/wheel.stamp

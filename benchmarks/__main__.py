@@ -12,6 +12,7 @@ from benchmarks import (
     arrays,
     calls,
     capi,
+    cluster,
     lists,
     memory,
     numeric,
@@ -22,7 +23,7 @@ from benchmarks import (
     state_memory,
     text,
 )
-from benchmarks.streams import costs, filters, shapes
+from benchmarks.streams import costs, filters, functions, inputs, results, shapes
 
 SUITES = {
     "haversine": numeric.haversine,
@@ -51,8 +52,16 @@ SUITES = {
     "stream-shapes": shapes.run,
     "stream-steps": costs.steps,
     "stream-exports": costs.exports,
+    "stream-sql": results.sql,
     "stream-widths": costs.widths,
     "stream-memory": costs.memory,
+    "stream-pushes": inputs.pushes,
+    "stream-latency": inputs.latency,
+    "stream-tables": inputs.tables,
+    "stream-input-memory": inputs.memory,
+    "stream-functions": functions.scalars,
+    "stream-aggregates": functions.aggregates,
+    "dask": cluster.workers,
     "lookups": safe_api.lookups,
     "lookup-threads": safe_api.lookup_threads,
     "reading": safe_api.reading,

@@ -31,13 +31,14 @@ def test_page(path, capsys, tmp_path, monkeypatch):
     "name",
     [
         "rabbet",
+        "rabbet.dask",
         "rabbet.functions.function",
         "rabbet.functions.compiled",
         "rabbet.functions.aggregate",
         "rabbet.functions.table_function",
         "rabbet.sql.connection",
         "rabbet.sql.handles",
-        "rabbet.sql.register",
+        "rabbet.hosts",
         "rabbet.stream",
     ],
 )

@@ -12,6 +12,8 @@
 namespace rabbet::duck {
 
 // Opaque handles, named as in duckdb.h less the prefix.
+struct Config;
+struct Database;
 struct Connection;
 struct LogicalType;
 struct Value;
@@ -40,6 +42,12 @@ struct Result {
 // For the safe API. A date or a timestamp is a struct of one integer, which passes as that integer does.
 #define RABBET_DUCKDB_QUERY_FUNCTIONS(X) \
     X(free, void(void*)) \
+    X(create_config, Outcome(Config**)) \
+    X(set_config, Outcome(Config*, const char*, const char*)) \
+    X(destroy_config, void(Config**)) \
+    X(open_ext, Outcome(const char*, Database**, Config*, char**)) \
+    X(connect, Outcome(Database*, Connection**)) \
+    X(disconnect, void(Connection**)) \
     X(interrupt, void(Connection*)) \
     X(query, Outcome(Connection*, const char*, Result*)) \
     X(prepare, Outcome(Connection*, const char*, PreparedStatement**)) \
@@ -52,6 +60,10 @@ struct Result {
     X(execute_prepared_streaming, Outcome(PreparedStatement*, Result*)) \
     X(result_error, const char*(Result*)) \
     X(result_is_streaming, bool(Result)) \
+    X(prepared_statement_type, int(PreparedStatement*)) \
+    X(result_return_type, int(Result)) \
+    X(result_statement_type, int(Result)) \
+    X(row_count, Index(Result*)) \
     X(rows_changed, Index(Result*)) \
     X(column_count, Index(Result*)) \
     X(column_name, const char*(Result*, Index)) \
@@ -177,18 +189,23 @@ struct Result {
     X(table_function_supports_projection_pushdown, void(TableFunction*, bool)) \
     X(table_function_set_bind, void(TableFunction*, void (*)(BindInfo*))) \
     X(table_function_set_init, void(TableFunction*, void (*)(InitInfo*))) \
+    X(table_function_set_local_init, void(TableFunction*, void (*)(InitInfo*))) \
     X(table_function_set_function, void(TableFunction*, void (*)(FunctionInfo*, DataChunk*))) \
     X(bind_get_extra_info, void*(BindInfo*)) \
     X(bind_get_parameter, Value*(BindInfo*, Index)) \
     X(bind_add_result_column, void(BindInfo*, const char*, LogicalType*)) \
+    X(bind_set_cardinality, void(BindInfo*, Index, bool)) \
     X(bind_set_bind_data, void(BindInfo*, void*, Deleter)) \
     X(bind_set_error, void(BindInfo*, const char*)) \
     X(init_get_extra_info, void*(InitInfo*)) \
     X(init_get_bind_data, void*(InitInfo*)) \
+    X(init_get_column_count, Index(InitInfo*)) \
+    X(init_get_column_index, Index(InitInfo*, Index)) \
     X(init_set_init_data, void(InitInfo*, void*, Deleter)) \
     X(init_set_max_threads, void(InitInfo*, Index)) \
     X(init_set_error, void(InitInfo*, const char*)) \
     X(function_get_init_data, void*(FunctionInfo*)) \
+    X(function_get_local_init_data, void*(FunctionInfo*)) \
     X(function_set_error, void(FunctionInfo*, const char*)) \
     RABBET_DUCKDB_QUERY_FUNCTIONS(X)
 // clang-format on

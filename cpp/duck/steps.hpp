@@ -21,11 +21,17 @@ struct Step {
 // Makes current_step() available in the update and combine callbacks of `function`. Throws Unsupported.
 void observe_steps(AggregateFunction* function);
 
+// Whether any aggregate of DuckDB's is one of those, or a copy of one.
+bool is_observed(const AggregateFunction* function);
+
 const Step& current_step();
 
 // Whether an error may end the current step. In 1.5, one while a window builds its tree leaves the other
 // threads waiting for good, and one in list_aggregate has states destroyed that were never made.
 bool may_fail_now();
+
+// Whether the current step is part of building the states for DISTINCT over a moving frame.
+bool is_building_prefixes();
 
 // Lives in an arena, one for each key, until DuckDB destroys that arena.
 struct Guest {

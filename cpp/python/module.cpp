@@ -20,6 +20,8 @@
 #include "python/queries.hpp"
 #include "python/query_host.hpp"
 #include "python/rows.hpp"
+#include "python/scans.hpp"
+#include "python/tables.hpp"
 
 namespace rabbet::python {
 
@@ -199,6 +201,7 @@ void bind_calls(nb::module_& module) {
             nb::arg("form"), nb::arg("name"), nb::arg("parameter_names"), nb::arg("value_types"),
             nb::arg("entry"), nb::arg("code"), nb::arg("state_size"), nb::arg("owns_memory"),
             nb::arg("is_volatile"), nb::arg("may_run_long"), nb::arg("make_exception"))
+        .def("kernel", [](Caller& self) { return nb::capsule(&self.kernel(), "rabbet.Kernel"); })
         .def("call", [](Caller& self, const nb::tuple& arguments) { return self.call(items(arguments)); })
         .def("try_call",
              [](Caller& self, const nb::tuple& arguments) {
@@ -283,5 +286,7 @@ NB_MODULE(_core, module) {
     bind_c_functions(module);
     bind_cpp_calls(module);
     bind_duckdb(module);
+    bind_tables(module);
     bind_queries(module);
+    bind_scans(module);
 }

@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from rabbet.functions.aggregate import Aggregate, aggregate
     from rabbet.functions.function import Function, udf
     from rabbet.functions.table_function import TableFunction, table_function
+    from rabbet.hosts import register
     from rabbet.sql.connection import Connection, connect
     from rabbet.sql.handles import Appender, Index, Rows, Statement
-    from rabbet.sql.register import register
 
 __all__ = [
     "Aggregate",
@@ -57,8 +57,8 @@ _HOMES = {
     "aggregate": "rabbet.functions.aggregate",
     "TableFunction": "rabbet.functions.table_function",
     "table_function": "rabbet.functions.table_function",
-    "register": "rabbet.sql.register",
     **dict.fromkeys(("Reflection", "reflect"), "rabbet.cpp.reflection"),
+    "register": "rabbet.hosts",
     **dict.fromkeys(("Connection", "connect"), "rabbet.sql.connection"),
     **dict.fromkeys(("Appender", "Index", "Rows", "Statement"), "rabbet.sql.handles"),
 }

@@ -38,13 +38,21 @@ auto without_gil(Call call) {
     return call();
 }
 
+// Throws what a signal's handler raises, such as KeyboardInterrupt. Needs the GIL.
+inline void check_signals() {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
 // Bytes that are not UTF-8, as in a string that its field cut short, become U+FFFD.
 nb::str text_of(std::string_view bytes);
 nb::object path_of(const std::string& bytes);
 inline std::string string_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 void bind_errors(nb::module_& module);
+void bind_functions(nb::module_& module);
 void bind_records(nb::module_& module);
+void bind_outline(nb::module_& module);
+void bind_results(nb::module_& module);
 void bind_engine(nb::module_& module);
 
 }  // namespace rabbet::stream::python

@@ -9,7 +9,7 @@
 
 #include <array>
 
-#include "python/stream/bindings.hpp"
+#include "python/stream/input.hpp"
 #include "stream/engine/storage.hpp"
 
 namespace rabbet::stream::python {
@@ -44,21 +44,26 @@ Array array_of(Dense dense, DenseType type) {
 }
 
 void compile(Engine& engine, const nb::bytes& text, bool until_eof, BadTokens bad_tokens,
-             nb::callable notify) {
+             const Functions& registered, nb::callable notify) {
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): only the GIL guards the original
+    const Functions functions = registered;
     const std::string_view view(text.c_str(), text.size());
     WithoutGil released;
-    engine.compile(view, {until_eof, bad_tokens}, [&](Notice notice, const std::string& message) {
+    CompileOptions options{
+        .until_eof = until_eof, .bad_tokens = bad_tokens, .read_table = {}, .functions = &functions};
+    options.read_table = [&](const std::string& path, const Descriptor& descriptor) {
+        TableScan scan;
+        released.with_gil([&] { scan = read_table(path, descriptor); });
+        return scan;
+    };
+    engine.compile(view, options, [&](Notice notice, const std::string& message) {
         released.with_gil([&] { notify(notice, text_of(message)); });
     });
 }
 
 std::int64_t run(Engine& engine, std::int64_t slots) {
     WithoutGil released;
-    return engine.run(slots, [&] {
-        released.with_gil([] {
-            if (PyErr_CheckSignals() != 0) throw nb::python_error();
-        });
-    });
+    return engine.run(slots, [&] { released.with_gil(check_signals); });
 }
 
 Array dense(Engine& engine, const std::string& stream, const FieldNames& fields, DenseType type,
@@ -102,16 +107,17 @@ void bind_status(nb::module_& module) {
         .def_ro("plan", &StreamStatus::plan);
 }
 
-void init_storage(Storage* self, const nb::bytes& stream, const nb::bytes& data_file,
-                  const nb::bytes& directory, const std::string& kind, const ServiceLocks& locks) {
+std::shared_ptr<Storage> new_storage(const nb::bytes& stream, const nb::bytes& data_file,
+                                     const nb::bytes& directory, const std::string& kind,
+                                     const ServiceLocks& locks) {
     const std::array paths{string_of(stream), string_of(data_file), string_of(directory)};
     const WithoutGil released;
-    new (self) Storage(paths[0], paths[1], paths[2], kind, locks);
+    return std::make_shared<Storage>(paths[0], paths[1], paths[2], kind, locks);
 }
 
 void bind_storage(nb::module_& module) {
     nb::class_<Storage>(module, "Storage")
-        .def("__init__", init_storage)
+        .def(nb::new_(&new_storage))
         .def("descriptor", &Storage::descriptor, Released())
         .def("is_declared", &Storage::is_declared, Released())
         .def("is_marked", &Storage::is_marked, Released())
@@ -128,9 +134,12 @@ void bind_engine(nb::module_& module) {
     bind_options(module);
     bind_status(module);
     bind_storage(module);
-    nb::class_<Engine>(module, "Engine")
-        .def("__init__", [](Engine* self, const nb::bytes& directory,
-                            const ServiceLocks& locks) { new (self) Engine(string_of(directory), locks); })
+    nb::class_<Engine> engine(module, "Engine");
+    bind_input(module, engine);
+    engine
+        .def(nb::new_([](const nb::bytes& directory, const ServiceLocks& locks) {
+            return std::make_shared<Engine>(string_of(directory), locks);
+        }))
         .def("compile", compile)
         .def("close", &Engine::close, Released())
         .def("step", &Engine::step, Released())

@@ -7,6 +7,7 @@
 #include "stream/engine/deployment.hpp"
 #include "stream/engine/paths.hpp"
 #include "stream/plan/compile.hpp"
+#include "stream/storage/snapshot.hpp"
 
 namespace rabbet::stream {
 namespace {
@@ -27,7 +28,7 @@ Engine::Engine(const std::string& storage_dir, ServiceLocks locks)
 
 Engine::~Engine() = default;
 
-void Engine::compile(std::string_view text, CompileOptions options,
+void Engine::compile(std::string_view text, const CompileOptions& options,
                      const std::function<void(Notice, const std::string&)>& notify) {
     const auto notify_all = [&](Notice kind, const std::vector<std::string>& messages) {
         for (const std::string& message : messages) {
@@ -35,7 +36,7 @@ void Engine::compile(std::string_view text, CompileOptions options,
         }
     };
     close();
-    const Plan plan = stream::compile(text);
+    const Plan plan = options.functions ? stream::compile(text, *options.functions) : stream::compile(text);
     notify_all(Notice::deprecation, plan.warnings);
 
     const Location where = plan.directory ? plan.directory->location : Location{};
@@ -46,11 +47,14 @@ void Engine::compile(std::string_view text, CompileOptions options,
     const std::string directory = resolved(named);
     if (!private_directory_ || directory != private_directory_->path()) check_no_service(locks_);
 
+    Tables tables = open_tables(plan, directory, options);
     std::vector<std::string> remarks;
     {
         const Turn turn(turnstile_);
+        publish({});
         deployment_.reset();  // another thread may have compiled meanwhile
-        deployment_ = std::make_unique<Deployment>(plan, directory, where, options);
+        deployment_ = std::make_unique<Deployment>(plan, directory, where, options, std::move(tables));
+        publish(deployment_->inboxes());
         ++plans_;
         remarks = deployment_->remarks();
     }
@@ -59,6 +63,7 @@ void Engine::compile(std::string_view text, CompileOptions options,
 
 void Engine::close() {
     const Turn turn(turnstile_);
+    publish({});
     deployment_.reset();
 }
 
@@ -91,6 +96,24 @@ std::int64_t Engine::run(std::int64_t slots, const std::function<void()>& pause)
         }
         if (pause) pause();
     }
+}
+
+std::shared_ptr<Inbox> Engine::inbox(const std::string& stream) const {
+    const Turn turn(turnstile_);
+    const Channel& channel = deployment().channel(stream);
+    if (auto found = find_inbox(stream)) return found;
+    throw ConfigError("stream '" + channel.name + "' is not declared with PUSH");
+}
+
+std::shared_ptr<Inbox> Engine::find_inbox(const std::string& stream) const {
+    const std::scoped_lock lock(inboxes_mutex_);
+    const auto found = inboxes_.find(stream);
+    return found == inboxes_.end() ? nullptr : found->second;
+}
+
+void Engine::publish(Inboxes inboxes) {
+    const std::scoped_lock lock(inboxes_mutex_);
+    inboxes_.swap(inboxes);
 }
 
 Status Engine::status() const {
@@ -130,17 +153,8 @@ Dense Engine::dense(const std::string& stream, const FieldNames& fields, DenseTy
                     std::optional<std::int64_t> first, std::optional<std::int64_t> count) {
     const Turn turn(turnstile_);
     const Channel& channel = deployment().channel(stream);
-    const std::int64_t oldest = channel.records->retained_from();
-    const std::int64_t total = channel.records->count();
-    const std::int64_t start = first.value_or(oldest);
-    if (start < oldest || start > total || count.value_or(0) < 0 || count.value_or(0) > total - start) {
-        throw std::out_of_range("first=" + std::to_string(start) +
-                                (count ? ", count=" + std::to_string(*count) : "") +
-                                " is outside the retained records of '" + stream + "', " +
-                                std::to_string(oldest) + " up to " + std::to_string(total));
-    }
-    return dense_records(*channel.descriptor, *channel.records, fields, type, start,
-                         count.value_or(total - start));
+    const auto [start, end] = RecordRange{first, count}.within(*channel.records, stream);
+    return dense_records(*channel.descriptor, *channel.records, fields, type, start, end - start);
 }
 
 Dense Engine::windows(const std::string& stream, const FieldNames& fields, DenseType type, std::int64_t size,
@@ -149,6 +163,11 @@ Dense Engine::windows(const std::string& stream, const FieldNames& fields, Dense
     const Turn turn(turnstile_);
     const Channel& channel = deployment().channel(stream);
     return dense_windows(*channel.descriptor, *channel.records, fields, type, size, stride);
+}
+
+void Engine::inspect(const std::function<void(const Deployment&)>& look) const {
+    const Turn turn(turnstile_);
+    look(deployment());
 }
 
 Deployment& Engine::deployment(std::optional<std::uint64_t> plan) const {

@@ -5,6 +5,7 @@
 #include "stream/exec/demand.hpp"
 #include "stream/exec/feed.hpp"
 #include "stream/exec/feedback.hpp"
+#include "stream/exec/pace.hpp"
 
 namespace rabbet::stream {
 
@@ -27,9 +28,12 @@ class Executor::Run {
         : circuit_(lower(plan)),
           schedule_(intervals_of(plan)),
           demand_(find_demand(plan, circuit_, schedule_.shortest_interval())),
-          feedback_(circuit_.assignments, demand_.looped, schedule_) {
+          feedback_(circuit_.assignments, demand_.looped, schedule_),
+          pace_(demand_.block_ticks, !circuit_.calls.empty()) {
         for (const Stream& stream : plan.streams) {
-            outlets_.push_back({timing_of(stream), stream.declaration.declared, stream.depth, stream.held});
+            const bool is_file =
+                stream.declaration.declared && stream.declaration.source.kind != SourceKind::push;
+            outlets_.push_back({timing_of(stream), is_file, stream.depth, stream.held});
         }
     }
 
@@ -44,18 +48,17 @@ class Executor::Run {
     std::int64_t advance(std::int64_t max_slots) {
         if (end_of_input || max_slots < 1) return 0;
         const Instant from = reached_;
-        const Schedule::Stretch block = next_block(max_slots);
+        const std::optional<Instant> latest = latest_slot();
+        if (latest && *latest <= from) return 0;
+        const Schedule::Stretch block = next_block(max_slots, latest);
         Stop stop = read_sources(block.end);
         std::int64_t slots = stop.time == block.end ? block.slots : schedule_.count(from, stop.time);
         if (slots > 0) {
-            advance_to(stop.time, demand_.free, workspace_);
-            reached_ = feedback_.run(from, stop.time, workspace_);
+            reached_ = compute({stop.time, slots});
             if (reached_ < stop.time) {
-                unfinished_end_ = std::max(unfinished_end_, stop.time);
                 stop = {reached_};
                 slots = schedule_.count(from, reached_);
             }
-            advance_to(reached_, demand_.following, workspace_);
             for (const auto& [stream, sink] : sinks_) store(stream, from, *sink);
         }
         if (stop.failed) {
@@ -70,9 +73,13 @@ class Executor::Run {
     std::int64_t record_count(std::size_t stream) const {
         const Outlet& outlet = outlets_[stream];
         const std::int64_t count = end_at(outlet.timing, reached_) - outlet.timing.origin;
-        // A source is one record ahead, once it has started and unless that one failed.
-        return outlet.is_source ? std::min(count + 1, circuit_.streams[stream].front().node->series.end())
-                                : count;
+        // A file is one record ahead, once it has started and unless that one failed.
+        return outlet.is_file ? std::min(count + 1, circuit_.streams[stream].front().node->series.end())
+                              : count;
+    }
+
+    bool has_used_up_source() const {
+        return std::ranges::any_of(feeds_, [this](const Feed& feed) { return feed.is_used_up(time); });
     }
 
     std::int64_t retained_from(std::size_t stream) const {
@@ -103,7 +110,7 @@ class Executor::Run {
   private:
     struct Outlet {
         Timing timing;
-        bool is_source;
+        bool is_file;
         std::int64_t depth;
         std::int64_t held;
     };
@@ -115,12 +122,38 @@ class Executor::Run {
         const Feed* failed = nullptr;
     };
 
-    Schedule::Stretch next_block(std::int64_t max_slots) {
-        const Schedule::Stretch block = schedule_.stretch(reached_, demand_.block_ticks, max_slots);
-        // Going past an unfinished block would drop records that the rest of it reads.
-        if (reached_ < unfinished_end_ && unfinished_end_ < block.end)
-            return {unfinished_end_, schedule_.count(reached_, unfinished_end_)};
+    // The last that the live sources allow.
+    std::optional<Instant> latest_slot() const {
+        std::optional<Instant> latest;
+        for (const Feed& feed : feeds_) {
+            const std::optional<Instant> slot = feed.latest_slot();
+            if (slot && (!latest || *slot < *latest)) latest = slot;
+        }
+        return latest;
+    }
+
+    Schedule::Stretch next_block(std::int64_t max_slots, std::optional<Instant> latest) {
+        const Schedule::Stretch block = schedule_.stretch(reached_, pace_.ticks(), max_slots, latest);
+        const std::optional<Instant> barrier = pace_.barrier();
+        if (barrier && *barrier < block.end) return {*barrier, schedule_.count(reached_, *barrier)};
         return block;
+    }
+
+    // Returns the slot that all nodes came to. That is an earlier one than the block's last if the rules take
+    // long, or a function fails in the next.
+    Instant compute(Schedule::Stretch block) {
+        pace_.begin(block.end, block.slots);
+        advance_to(block.end, demand_.free, workspace_);
+        const Instant end = feedback_.run(block.end, workspace_);
+        advance_to(end, demand_.following, workspace_);
+        const Failure* failure = circuit_.failures->earliest();
+        if (!failure || end < failure->slot) {
+            pace_.end(end, block.slots);
+            return end;
+        }
+        const std::int64_t good_slots = schedule_.count(reached_, failure->slot) - 1;
+        if (good_slots == 0) throw FunctionError(failure->message);
+        return schedule_.stretch(reached_, demand_.block_ticks, good_slots).end;
     }
 
     Stop read_sources(Instant horizon) {
@@ -173,14 +206,14 @@ class Executor::Run {
     Schedule schedule_;
     Demand demand_;
     Feedback feedback_;
+    Pace pace_;
     Workspace workspace_;
     std::vector<Outlet> outlets_;
     std::vector<Feed> feeds_;
     std::vector<std::pair<std::size_t, Sink*>> sinks_;
     std::vector<Column> columns_;
     bool until_eof_ = false;
-    Instant reached_;         // as `time`, but with a slot that failed
-    Instant unfinished_end_;  // of the latest block that the rules left early
+    Instant reached_;  // as `time`, but with a slot that failed
     Instant caught_up_;
 };
 
@@ -191,7 +224,7 @@ void Executor::connect(std::span<const Port> ports, bool until_eof) { run_->conn
 std::int64_t Executor::advance(std::int64_t max_slots) { return run_->advance(max_slots); }
 std::int64_t Executor::slots_done() const { return run_->slots_done; }
 Fraction Executor::time() const { return run_->time.unit * run_->time.ticks; }
-bool Executor::end_of_input() const { return run_->end_of_input; }
+bool Executor::end_of_input() const { return run_->end_of_input || run_->has_used_up_source(); }
 std::int64_t Executor::record_count(std::size_t stream) const { return run_->record_count(stream); }
 std::int64_t Executor::retained_from(std::size_t stream) const { return run_->retained_from(stream); }
 void Executor::read(std::size_t stream, std::int64_t first, Block block) { run_->read(stream, first, block); }

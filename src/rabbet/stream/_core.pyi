@@ -5,7 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias, overload
 
+import numpy as np
 import numpy.typing as npt
+
+from rabbet._core import Caller
 
 _Value: TypeAlias = int | float | Fraction | str | None
 
@@ -68,6 +71,14 @@ class BadTokens(enum.Enum):
     error = 0
     null = 1
 
+class Form(enum.Enum):
+    scalar = 0
+    aggregate = 1
+    collector = 2
+
+class Functions:
+    def add(self, entries: Sequence[tuple[str, Form, Sequence[Caller]]], override: bool, /) -> None: ...
+
 class Notice(enum.Enum):
     deprecation = 0
     remark = 1
@@ -95,12 +106,34 @@ class StreamStatus:
     retained_from: int
     plan: int
 
+class Masked:
+    def __init__(self, values: npt.NDArray[Any], mask: npt.NDArray[np.bool_], /) -> None: ...
+
+class ColumnNames:
+    def __init__(self, names: Sequence[str], /) -> None: ...
+    def count_mentioned(self, descriptor: Descriptor, /) -> int: ...
+    def shares(self, descriptor: Descriptor, /) -> list[tuple[int, Field, int]]:
+        """Each needed column's index, its field, and the elements in a row of it. Raises ValueError."""
+
 class Engine:
     def __init__(self, directory: bytes, locks: ServiceLocks, /) -> None: ...
     def compile(
-        self, text: bytes, until_eof: bool, bad_tokens: BadTokens, notify: Callable[[Notice, str], None], /
+        self,
+        text: bytes,
+        until_eof: bool,
+        bad_tokens: BadTokens,
+        functions: Functions,
+        notify: Callable[[Notice, str], None],
+        /,
     ) -> None: ...
     def close(self) -> None: ...
+    def push_rows(self, stream: str, data: object, /) -> None: ...
+    def push_columns(
+        self, stream: str, names: Sequence[str], column_at: Callable[[int], object], /
+    ) -> None: ...
+    def push_arrow(self, stream: str, data: object, /) -> None: ...
+    def end(self, stream: str, /) -> None: ...
+    def pending(self, stream: str, /) -> int: ...
     def step(self) -> int | None: ...
     def run(self, slots: int, /) -> int: ...
     def status(self) -> Status: ...
@@ -133,6 +166,52 @@ class Storage:
     def closed(self) -> bool: ...
     def close(self) -> None: ...
 
+class Rationals(enum.Enum):
+    exact = 0
+    double = 1
+
+class Results:
+    """Keeps its engine or storage alive."""
+
+    @staticmethod
+    def of_engine(engine: Engine, /) -> Results: ...
+    @staticmethod
+    def of_storage(storage: Storage, /) -> Results: ...
+    @staticmethod
+    def of_directory(path: bytes, /) -> Results: ...
+    def streams(self) -> list[str]: ...
+    def summary(self, stream: str, /) -> tuple[int, int, tuple[int, int] | None]:
+        """The oldest retained record, the number of records, and the interval where it is known."""
+    def batches(
+        self,
+        stream: str,
+        fields: Sequence[str] | None,
+        rationals: Rationals,
+        first: int | None,
+        count: int | None,
+    ) -> list[tuple[object, object]]:
+        """Capsules of an ArrowSchema and an ArrowArray."""
+    def tables(self) -> object:
+        """The capsule of cpp/kernel/tables.hpp."""
+
+class StreamOutline:
+    name: str
+    descriptor: Descriptor
+    hidden: bool
+    line: int
+    interval: tuple[int, int]
+    origin: int
+    tail: int
+    operation: str
+    operands: list[int]
+    path: str
+    repeats: bool
+    disposable: bool
+    kernels: list[str]
+
+def instruction_set() -> str: ...
+def outline_engine(engine: Engine, /) -> tuple[list[StreamOutline], str, list[str]]: ...
+def outline_text(text: bytes, functions: Functions, /) -> tuple[list[StreamOutline], str, list[str]]: ...
 def load_descriptor(path: bytes, /) -> Descriptor: ...
 def log(level: int, message: str, /) -> None:
     """An exception from a handler goes to sys.unraisablehook."""

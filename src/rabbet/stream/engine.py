@@ -4,11 +4,11 @@ import logging
 import warnings
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy.typing as npt
 
-from rabbet.stream import _core
+from rabbet.stream import _core, inputs
 from rabbet.stream.arguments import (
     LARGEST,
     StrPath,
@@ -18,7 +18,13 @@ from rabbet.stream.arguments import (
     path_bytes,
     service_locks,
 )
+from rabbet.stream.display import engine_html
+from rabbet.stream.explanation import Explanation
+from rabbet.stream.results import Rational, arrow_table
 from rabbet.stream.window import Window
+
+if TYPE_CHECKING:
+    import pyarrow
 
 _BATCH = 256  # records that `rows` fetches at once
 
@@ -39,6 +45,7 @@ class Engine:
     def __init__(self, storage_dir: StrPath = "", lock_dir: StrPath = "", config: StrPath = "") -> None:
         locks, _ = service_locks(lock_dir, config)
         self._engine = _core.Engine(path_bytes(storage_dir), locks)
+        self._functions = _core.Functions()  # what rb.register has added
 
     def compile(
         self, rql: str, until_eof: bool = True, *, bad_tokens: Literal["error", "null"] = "error"
@@ -46,22 +53,42 @@ class Engine:
         """Close the current plan, and start this one at time 0 with empty outputs.
 
         With `until_eof=False` sources wrap around, and the input never ends. With `bad_tokens="null"` a
-        malformed token of a TEXTFILE is NULL instead of a DataError.
+        malformed token of a TEXTFILE, or cell of a TABLEFILE, is NULL instead of a DataError.
         """
         if not isinstance(rql, str):
             raise TypeError(f"rql must be the text of a plan, not {type(rql).__name__}")
         if bad_tokens not in ("error", "null"):
             raise ValueError(f"bad_tokens must be 'error' or 'null', not {bad_tokens!r}")
         text = rql.encode(errors="surrogateescape")
-        self._engine.compile(text, bool(until_eof), _core.BadTokens[bad_tokens], _notify)
+        self._engine.compile(text, bool(until_eof), _core.BadTokens[bad_tokens], self._functions, _notify)
         _core.log(logging.DEBUG, f"compiled a plan that stores in {self.storage_dir}")
 
+    def push(self, stream: str, data: object) -> None:
+        """Copy records to a PUSH source, for the next `run` or `step`. If any does not fit, none is taken.
+
+        `data` is a scalar, a list, a dict of columns, a NumPy array, a DLPack tensor, or a table such as a
+        pandas or Polars frame or a DuckDB relation. Named columns are matched by name, in any case.
+
+            engine.compile("DECLARE x DOUBLE STREAM live, 1/360 PUSH \\n SELECT x*2 STREAM out FROM live")
+            engine.push("live", [0.5, None, 2.0])
+            engine.run()
+        """
+        inputs.push(self._engine, stream, data)
+
+    def end(self, stream: str) -> None:
+        """Say that a PUSH source gets no more data. Like a file, it ends the run with its last record."""
+        self._engine.end(stream)
+
+    def pending(self, stream: str) -> int:
+        """The number of records that were pushed to this source, and that the plan has not read yet."""
+        return self._engine.pending(stream)
+
     def step(self) -> int | None:
-        """Run one slot and return its index, or None once the input has ended."""
+        """Run one slot and return its index, or None if the input has ended or more must be pushed."""
         return self._engine.step()
 
     def run(self, slots: int | None = None) -> int:
-        """Run until the input ends, or for at most `slots` slots, and return how many ran.
+        """Run as far as the input allows, or for at most `slots` slots, and return how many ran.
 
         After Ctrl-C the engine stands between two slots, and can go on.
         """
@@ -166,6 +193,32 @@ class Engine:
             None if count is None else int64(count),
         )
 
+    def to_arrow(
+        self,
+        stream: str,
+        *,
+        fields: Iterable[str] | None = None,
+        first: int | None = None,
+        count: int | None = None,
+        rational: Rational = "exact",
+    ) -> "pyarrow.Table":
+        """A new table with exact values, NULLs and strings; by default of all fields and retained records.
+
+        `fields` may also name record_index and record_time. A RATIONAL is a struct of its numerator and
+        denominator, or with `rational="double"` their quotient.
+        """
+        return arrow_table(_core.Results.of_engine(self._engine), stream, fields, first, count, rational)
+
+    def explain(self, rql: str | None = None) -> Explanation:
+        """The plan's streams, intervals, delays and kernels: a table when printed, a diagram in a notebook.
+
+        Given `rql`, it checks and explains that plan instead, and touches neither the engine nor any file.
+        """
+        if rql is None:
+            return Explanation.of(*_core.outline_engine(self._engine))
+        text = str.encode(rql, errors="surrogateescape")
+        return Explanation.of(*_core.outline_text(text, self._functions))
+
     def window(
         self,
         stream: str,
@@ -185,6 +238,8 @@ class Engine:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    _repr_html_ = engine_html
 
     def __repr__(self) -> str:
         status = self._engine.status()

@@ -38,6 +38,14 @@ class DataError(RetractorDBError):
     """A source holds something that its fields cannot."""
 
 
+class PushError(DataError, ConfigError):
+    """The data of a push does not fit the stream's fields, and none of it was taken."""
+
+
+class FunctionError(RetractorDBError):
+    """A registered function has raised an exception, or a value does not fit it."""
+
+
 class IOError(RetractorDBError, OSError):
     """A file cannot be read or written. `errno` says why."""
 
