@@ -50,12 +50,12 @@ demo: $(NEW)/rabbet.stamp
 	$(NEW)/bin/python examples/remote_airports.py
 
 TESTED := $(NEW) $(if $(shell $(OLD_PYTHON) -V 2>/dev/null),$(OLD))
-test: $(foreach env,$(TESTED),$(env)/rabbet.stamp $(env)/test.stamp) $(NEW)/stream.stamp
+test: $(foreach env,$(TESTED),$(env)/rabbet.stamp $(env)/test.stamp) $(NEW)/stream.stamp $(NEW)/cpp.stamp
 	$(MAKE) --no-print-directory --jobs 2 --output-sync INSTALLED=1 test-2.0 $(if $(word 2,$(TESTED)),test-1.5) test-cpp
 	@$(if $(word 2,$(TESTED)),,echo "DuckDB 1.5 was not tested: it needs Python 3.14 (make test OLD_PYTHON=<its path>)")
 
 # The longest job has a worker for each core. A file stays with one worker, which compiles its functions once.
-test-2.0: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/stream.stamp
+test-2.0: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/stream.stamp $(NEW)/cpp.stamp
 	$(NEW)/bin/python -m pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)
 
 # These do not depend on DuckDB's version, so one environment runs them. For all: make test-1.5 ONCE=
@@ -114,7 +114,7 @@ $(call stamps,pip):
 	$(PYTHON$(@D)) -m venv $(@D)
 	@touch $@
 
-$(call stamps,build test stream torch lint bench): $$(@D)/pip.stamp pyproject.toml
+$(call stamps,build test stream cpp torch lint bench): $$(@D)/pip.stamp pyproject.toml
 	$(PIP_INSTALL) --group $(basename $(@F)) $(PINS$(@D))
 	@touch $@
 

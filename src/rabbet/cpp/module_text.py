@@ -18,6 +18,11 @@ _TARGET = re.compile(r' "(?:target-cpu|target-features|tune-cpu)"="[^"]*"')
 _FUNCTION = re.compile(r"^define .*?^}", re.MULTILINE | re.DOTALL)
 
 
+def by_name(module: Any) -> dict[str, Any]:
+    """llvmlite's own lookup does not find private variables."""
+    return {each.name: each for each in (*module.functions, *module.global_variables)}
+
+
 def names_in(value: Any) -> list[str]:
     """The globals that a function or a variable mentions, after its own name."""
     return [name.strip('"') for name in re.findall(rf"@({_NAME})", str(value))][1:]

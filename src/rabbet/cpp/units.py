@@ -118,14 +118,15 @@ def read_thunk(code: str, known: Collection[str], answered: Collection[int], don
 
 def _described(module: Any, description: Any, constants: dict[str, str]) -> Node:
     """Adds the definition of each `holds_pointers` to `constants`."""
+    variables = module_text.by_name(module)
 
     def node(rows: Iterator[list[Any]]) -> Node:
         kind, detail, size, alignment, function, sample, flag, count = next(rows)
         name, holds_pointers = "", False
         if sample is not None:
-            pretty = ir_text.constant_bytes(module.get_global_variable(function)).decode(errors="replace")
+            pretty = ir_text.constant_bytes(variables[function]).decode(errors="replace")
             name = pretty.partition("[T = ")[2].removesuffix("]\0")
-            holds_pointers = module_text.holds_pointers(module.get_global_variable(sample).global_value_type)
+            holds_pointers = module_text.holds_pointers(variables[sample].global_value_type)
             constants[flag] = f'@"{flag}" = constant i8 {holds_pointers:d}'
         parts = tuple(node(rows) for _ in range(count))
         return Node(Kind(kind), detail, size, alignment, name, sample or "", holds_pointers, parts)
@@ -167,9 +168,9 @@ def _storage(module: Any, known: Collection[str] | None) -> Storage | None:
     if not variables and not steps:
         return None
     module = module.clone()
+    values = module_text.by_name(module)
     for name in {*steps, *variables}:
-        value = module.get_function(name) if name in steps else module.get_global_variable(name)
-        value.linkage = llvm.Linkage.external
+        values[name].linkage = llvm.Linkage.external
     declarations = [f'declare void @"{name}"()' for name in dict.fromkeys(steps)]
     calls = [f'call void @"{name}"()' for name in steps]
     module.link_in(ir_text.parse("\n".join([*declarations, _INITIALIZE.replace("STEPS", "\n".join(calls))])))

@@ -1,0 +1,109 @@
+"""Headers, shared libraries, several libraries at once, and the caches."""
+
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import numba
+import numpy as np
+import pytest
+
+import rabbet as rb
+
+EIGEN = Path(sysconfig.get_path("platlib"), "cmeel.prefix", "include", "eigen3")
+
+
+def test_eigen(numbers):
+    lib = rb.cpp(
+        """
+        #include <Eigen/Core>
+        using Eigen::Matrix2d, Eigen::Vector2d;
+        auto mapped(std::span<double> x) { return Eigen::Map<Eigen::VectorXd>(x.data(), x.size()); }
+        """,
+        include_dirs=[EIGEN],
+    )
+
+    def calls(x):
+        turn, point = lib.Matrix2d(lib.Matrix2d.Zero()), lib.Vector2d(1.0, 2.0)
+        turn[0, 1] = -1.0
+        turn[1, 0] = 1.0
+        for _ in range(3):
+            point = turn * point
+        return point[0], point[1], lib.mapped(x).sum(), turn
+
+    for call in (calls, numba.njit(calls)):
+        *found, turn = call(numbers)
+        assert (found, np.array(turn).tolist()) == ([2, -1, 21], [[0, -1], [1, 0]])
+    with pytest.raises(rb.CppError, match="assertion failed"):
+        turn[2, 0] = 1.0
+
+
+def test_a_shared_library_in_a_folder_with_an_odd_name(tmp_path):
+    folder = tmp_path / "my libs; $(echo) #1"
+    folder.mkdir()
+    (folder / "tally.hpp").write_text(
+        "#include <string>\nextern long total;\n"
+        "struct Tally { virtual ~Tally(); virtual std::string add(long x); };"
+    )
+    (folder / "tally.cpp").write_text(
+        '#include "tally.hpp"\n#include <stdexcept>\nlong total = 0;\nTally::~Tally() = default;\n'
+        'std::string Tally::add(long x) { if (x < 0) throw std::range_error("below"); return std::to_string(total += x); }'
+    )
+    subprocess.run(["g++", "-shared", "-fPIC", "tally.cpp", "-o", "libtally.so"], cwd=folder, check=True)
+    lib = rb.cpp('#include "tally.hpp"', include_dirs=[folder], libraries=["tally"], library_dirs=[folder])
+
+    add = numba.njit(lambda x: lib.Tally().add(x))
+    assert (add(2), lib.Tally().add(3), lib.total) == ("2", "5", 5)
+    with pytest.raises(rb.CppError, match="below"):
+        add(-1)
+    with pytest.raises(rb.CppCompileError, match="the library absent cannot be loaded"):
+        rb.cpp("", libraries=["absent"])
+
+
+def test_two_libraries_may_define_the_same_names(ask):
+    source = "long count = {0}; struct Thing {{ long value() {{ return {0} * ++count; }} }}; long one() {{ return {0}; }}"
+    first, second = rb.cpp(source.format(1)), rb.cpp(source.format(10))
+    value = numba.njit(lambda thing: thing.value())
+    assert (value(first.Thing()), value(second.Thing()), first.count, second.count) == (2, 110, 2, 11)
+    assert numba.njit(lambda: first.Thing().value() + second.Thing().value())() == 123
+    assert [ask("SELECT one()", rb.udf(each.one)) for each in (first, second)] == [[1], [10]]
+    with pytest.raises(rb.CppCompileError, match="from another call of rb.cpp"):
+        first.Thing(second.Thing())
+
+
+PROGRAM = """
+    import os, subprocess, sys, numba
+    started = []
+    sys.addaudithook(lambda event, details: started.append(1) if event == "subprocess.Popen" and "clang" in str(details) else None)
+    lib = rb.cpp(
+        '#include "part.hpp"\\nlong calls = 0; struct Sum { long get() { ++calls; return PART + FLAG; } };'
+        "long sum() { return Sum().get(); }",
+        include_dirs=[os.path.dirname(__file__) + each for each in ("/first", "/second")],
+        flags=[os.environ["FLAG"]],
+    )
+
+    @numba.njit(cache=True)
+    def jitted(sum):
+        return sum.get(), lib.Sum()
+
+    found, made = jitted(lib.Sum())
+    print(found, made.get(), rb.udf(lib.sum)(), lib.calls, "compiled" if started else "cached", len(jitted.stats.cache_hits))
+"""
+
+
+def test_the_caches_are_used_and_never_stale(script, tmp_path):
+    for folder in ("first", "second"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "second" / "part.hpp").write_text("#define PART 1")
+    (tmp_path / "cached.py").write_text("import rabbet as rb\nif True:" + PROGRAM)
+
+    def run(flag=10):
+        return script("import cached", FLAG=f"-DFLAG={flag}")
+
+    assert run() == "11 11 11 3 compiled 0"
+    assert run() == "11 11 11 3 cached 1"
+    (tmp_path / "second" / "part.hpp").write_text("#define PART 2")
+    assert run() == "12 12 12 3 compiled 0"
+    (tmp_path / "first" / "part.hpp").write_text("#define PART 3")
+    assert run() == "13 13 13 3 compiled 0"
+    assert run(20) == "23 23 23 3 compiled 0"
