@@ -137,6 +137,8 @@ std::vector<Symbol> runtime_symbols() {
         {"rabbet_cpp_owner_of", rabbet_cpp_owner_of},
         {"rabbet_cpp_thread_local", rabbet_cpp_thread_local},
         {"rabbet_cpp_foreign_thread_local", find_thread_local},
+        {"rabbet_cpp_module", runtime_symbols},  // any address within a module that stays loaded
+        {"rabbet_cpp_at_exit", std::atexit},
     };
 }
 

@@ -1,7 +1,6 @@
 #include "python/cpp_calls.hpp"
 
 #include <nanobind/stl/string.h>
-#include <structmember.h>
 
 #include <array>
 #include <memory>
@@ -65,11 +64,12 @@ class Thunk {
 };
 
 // One C++ expression as a Python callable, which binds as a method does. `resolve(*arguments)` describes
-// the thunk for arguments of new shapes.
+// the thunk for arguments of new shapes. `bind(operation, instance)` makes a method that is not called at once.
 struct Operation {
     PyObject base;
     vectorcallfunc vectorcall;
     PyObject* resolve;
+    PyObject* bind;  // or null
     std::vector<std::unique_ptr<const Thunk>>* thunks;
 };
 
@@ -100,14 +100,15 @@ PyObject* call_operation(PyObject* self, PyObject* const* arguments, std::size_t
 
 PyObject* new_operation(PyTypeObject* type, PyObject* arguments, PyObject* /*keywords*/) {
     PyObject* resolve = nullptr;
-    if (PyArg_ParseTuple(arguments, "O", &resolve) == 0) return nullptr;
+    PyObject* bind = nullptr;
+    if (PyArg_ParseTuple(arguments, "O|O", &resolve, &bind) == 0) return nullptr;
     auto* thunks = new (std::nothrow) std::vector<std::unique_ptr<const Thunk>>;
     auto* made = reinterpret_cast<Operation*>(thunks == nullptr ? PyErr_NoMemory() : type->tp_alloc(type, 0));
     if (made == nullptr) {
         delete thunks;
         return nullptr;
     }
-    *made = {made->base, call_operation, Py_NewRef(resolve), thunks};
+    *made = {made->base, call_operation, Py_NewRef(resolve), Py_XNewRef(bind), thunks};
     return &made->base;
 }
 
@@ -115,18 +116,21 @@ void destroy_operation(PyObject* self) {
     const Operation& operation = *reinterpret_cast<Operation*>(self);
     delete operation.thunks;
     Py_DECREF(operation.resolve);
+    Py_XDECREF(operation.bind);
     PyTypeObject* type = Py_TYPE(self);
     type->tp_free(self);
     Py_DECREF(type);
 }
 
 PyObject* bind_operation(PyObject* self, PyObject* instance, PyObject* /*type*/) {
-    return instance == nullptr ? Py_NewRef(self) : PyMethod_New(self, instance);
+    if (instance == nullptr) return Py_NewRef(self);
+    PyObject* bind = reinterpret_cast<Operation*>(self)->bind;
+    return bind == nullptr ? PyMethod_New(self, instance) : PyObject_CallFunctionObjArgs(bind, self, instance, nullptr);
 }
 
 nb::object operation_type() {
     static PyMemberDef members[] = {
-        {"__vectorcalloffset__", T_PYSSIZET, offsetof(Operation, vectorcall), READONLY, nullptr}, {}};
+        {"__vectorcalloffset__", Py_T_PYSSIZET, offsetof(Operation, vectorcall), Py_READONLY, nullptr}, {}};
     static PyType_Slot slots[] = {{Py_tp_new, reinterpret_cast<void*>(new_operation)},
                                   {Py_tp_dealloc, reinterpret_cast<void*>(destroy_operation)},
                                   {Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},

@@ -229,8 +229,11 @@ class CppInstance:
 class CppOperation:
     """One C++ expression as a callable, which binds as a method does."""
 
-    def __new__(cls, resolve: abc.Callable[..., tuple[Any, ...]], /) -> Self:
-        """`resolve(*arguments)` describes the thunk for arguments of new shapes."""
+    def __new__(cls, resolve: abc.Callable[..., tuple[Any, ...]], bind: abc.Callable[..., Any] = ..., /) -> Self:
+        """`resolve(*arguments)` describes the thunk for arguments of new shapes.
+
+        `bind(operation, instance)` makes a method that is not called at once.
+        """
     def __call__(self, *arguments: Any) -> Any: ...
 
 def construct_variables(function: int, /) -> str | None:

@@ -152,8 +152,12 @@ def test_a_member_is_checked_as_an_argument_is(run):
     assert run(write, lib.Small(), -5, 7) == (-5, 7)
     with pytest.raises(OverflowError):
         run(write, lib.Small(), 2**15, 0)
+    small = lib.Small(0, 5)
+    with pytest.raises(OverflowError, match="bit-field"):
+        run(write, small, 0, 8)
+    assert small.bits == 5
     with pytest.raises(OverflowError):
-        run(write, lib.Small(), 0, 8)
+        run(lambda value: lib.Small(value).value, 2**15)
 
 
 def test_a_constant_object_stays_constant(run):
@@ -257,5 +261,5 @@ def test_a_global_object_in_compiled_code():
 def test_private_and_misspelt_members(run):
     with pytest.raises(rb.CppCompileError, match=r"'hidden' is a private member(.|\n)*<source>:\d+"):
         run(lambda: lib.Secret().hidden)
-    with pytest.raises((AttributeError, numba.TypingError), match="Did you mean 'side'"):
+    with pytest.raises((AttributeError, numba.TypingError), match="has no (attribute )?'sides'"):
         run(lambda: lib.Square(1).sides)

@@ -36,7 +36,7 @@ std::vector<std::vector<double>> rows() { return {{1}, {2, 3}}; }
 std::vector<bool> flags() { return {true, false}; }
 std::array<double, 2> swapped(std::array<double, 2> x) { return {x[1], x[0]}; }
 std::pair<int, std::string> entry(std::pair<std::string, int> x) { return {x.second, x.first}; }
-std::tuple<double, bool, std::optional<long>> triple(std::tuple<int, int, int> x) { return {std::get<2>(x), true, {}}; }
+std::tuple<double, bool, std::optional<long>> triple(std::tuple<int, int, int> x) { return {std::get<2>(x), true, std::nullopt}; }
 std::optional<std::string> echo(std::optional<std::string> x) { return x; }
 std::complex<double> turn(std::complex<double> z) { return z * std::complex<double>(0, 1); }
 """)

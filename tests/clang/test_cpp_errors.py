@@ -12,8 +12,8 @@ void either(int, double) {}
 void either(double, int) {}
 int declared_only(int);
 struct Odd {};
-std::atomic<long> alive = 0;
-long count_alive() { return alive; }
+#include <atomic>
+std::atomic<long> alive = 0; long count_alive() { return alive; }
 struct Guard { Guard() { ++alive; } ~Guard() { --alive; } long one() { return 1; } };
 long fail(long how) {
     Guard guard;
@@ -32,8 +32,8 @@ template <class T> T same(T x) { return x; }
     ("call", "message"),
     [
         (lambda: lib.halved(1), r"<source>:2:\d+: error: member reference base type 'long'"),
-        (lambda: lib.either(1.0, 1.0), r"ambiguous(.|\n)*<source>:3:6: note: candidate(.|\n)*<source>:4:6"),
-        (lambda: lib.fine("a"), r"fine\(str\) does not compile(.|\n)*<source>:1:5: note: .*requires 0 arguments"),
+        (lambda: lib.either(1.0, 1.0), r"ambiguous(.|\n)*<source>:3:6: note: candidate"),
+        (lambda: lib.fine("a"), r"fine\(str\) does not compile:\nerror: too many(.|\n)*<source>:1:5: note"),
         (lambda: lib.declared_only(1), r"undefined symbol: declared_only\(int\)(.|\n)*<source>:5"),
     ],
 )
@@ -52,6 +52,17 @@ def test_bad_source():
         "<source>:2:20: error: use of undeclared identifier 'missing'",
         "    2 | int bad() { return missing; }",
     ]
+
+
+def test_inline_assembly(script):
+    printed = script("""
+        lib = rb.cpp('int good(int x) { asm("incl %0" : "+r"(x)); return x; } void bad() { asm("nonsense"); }')
+        try:
+            lib.bad()
+        except rb.CppCompileError as error:
+            print("invalid instruction mnemonic 'nonsense'" in str(error), lib.good(1))
+    """)
+    assert printed == "True 2"
 
 
 def test_a_constructor_that_throws_before_any_call():

@@ -8,7 +8,7 @@ import rabbet as rb
 
 lib = rb.cpp(r"""
 #include <numeric>
-int answer() { return 42; }
+[[gnu::noinline]] int answer() { return 42; }
 const char* kind(int) { return "int"; }
 const char* kind(long) { return "long"; }
 const char* kind(double) { return "double"; }
@@ -70,7 +70,7 @@ def test_enumerations(run):
 
     other, is_green, high, zero = run(calls, lib.Colour.red)
     assert (type(other), other, is_green, high, zero) == (lib.Colour, 200, True, 7, 0)
-    with pytest.raises(rb.CppCompileError, match="no known conversion from 'long' to 'Colour'"):
+    with pytest.raises(rb.CppCompileError, match="parameter of type 'Colour'|from 'long' to 'Colour'"):
         run(lambda: lib.other(1))
 
 

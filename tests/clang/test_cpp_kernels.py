@@ -12,6 +12,7 @@ import pytest
 import rabbet as rb
 
 lib = rb.cpp(r"""
+#include <atomic>
 #include <set>
 double wave(double x, double y) { return std::exp(-x) * std::cos(y); }
 template <class T> T square(T x) { return x * x; }

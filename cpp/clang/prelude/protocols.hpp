@@ -133,4 +133,18 @@ T&& assignable(T&& target) {
     return static_cast<T&&>(target);
 }
 
+// Only a trial tells whether a bit-field holds a value. If not, it gets its old one back before the error.
+template <class T, class Wanted>
+    requires std::is_scalar_v<Wanted>
+struct BitField {
+    T before;
+    T after;
+    Wanted wanted;
+
+    T kept() const { return after == static_cast<T>(wanted) ? after : before; }
+    ~BitField() noexcept(false) {
+        if (after != static_cast<T>(wanted)) rabbet_cpp_refuse(Status::overflow, "a number does not fit its bit-field");
+    }
+};
+
 }  // namespace rabbet::thunk

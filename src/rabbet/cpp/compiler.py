@@ -83,6 +83,13 @@ def describe() -> str:
         return str(error)
 
 
+def check_assembly(module: str) -> None:
+    """Raises CppCompileError for LLVM IR with bad inline assembly, over which LLVM would end this process."""
+    report = find().run(["-c", "-o", os.devnull, "-x", "ir", "-"], module).stderr.decode(errors="replace")
+    if re.search(r"inline asm|constraint", report):
+        raise CppCompileError(f"the inline assembly does not compile:\n{report[:2000]}")
+
+
 def error(summary: str, report: str) -> CppCompileError:
     """Keeps the first error, and those of its notes that are not about rabbet's own code."""
     report, kept = report.replace(f"/{SOURCE}", SOURCE), list[str]()

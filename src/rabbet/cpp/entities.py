@@ -135,8 +135,8 @@ def shape_of_annotation(given: Any) -> Shape:
     name, origin, parts = getattr(given, "_cpp_", None), typing.get_origin(given), typing.get_args(given)
     if isinstance(name, Name) and name.shape is not None:
         return name.shape
-    if origin is np.ndarray:
-        return shapes.array(typing.get_args(parts[1])[0], is_const=False)
+    if origin is np.typing.NDArray:
+        return shapes.array(parts[0], is_const=False)
     if origin in (list, tuple):
         return Shape(Kind[origin.__name__], tuple(map(shape_of_annotation, parts)))
     if given in (None, str, bytes):

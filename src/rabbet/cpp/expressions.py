@@ -43,8 +43,11 @@ def in_place(symbol: str) -> Expression:
 
 
 def assignment(shown: str, target: str, value: str, declarations: tuple[str, ...] = ()) -> Expression:
-    """A bit-field has no reference that could be checked."""
-    patterns = (f"void(rabbet_::assignable({target}) = {value})", f"void({target} = {value})")
+    patterns = (
+        f"void(rabbet_::assignable({target}) = {value})",
+        f"void({target} = rabbet_::BitField{{{target}, {target} = {value}, {value}}}.kept())",
+        f"void({target} = {value})",
+    )
     return Expression(f"{shown} = {value}", patterns, declarations)
 
 

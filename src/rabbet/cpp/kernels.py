@@ -59,10 +59,11 @@ def declare_aggregate(cls: Any, name: str | None, options: Options) -> Declarati
     from rabbet.cpp.jitted.states import HeapState, object_in
 
     target = object_in(found.shape, is_inline=bool(fields))
+    other = replace(target, shape=replace(found.shape, is_const=True))
     annotations = [_annotation(found, each) for each in parameters]
     members = {
         "update": _body(found, "target(self).update({})", len(parameters), [*annotations, None], True, target=target),
-        "combine": _body(found, "target(self).combine(target({}))", 1, [], True, target=target),
+        "combine": _body(found, "target(self).combine(other({}))", 1, [], True, target=target, other=other),
         "finalize": _body(found, "return target(self).finalize({})", 0, [_annotation(found, result)], True, target=target),
         "__annotations__": dict.fromkeys(fields, np.uint64),
     }

@@ -4,31 +4,21 @@ Code that is inlined has many copies, and all must see the same variables. So ea
 by the first unit that has it, and is published to LLVM under a name that belongs to its library.
 """
 
-import ctypes
-import ctypes.util
 import functools
-import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import llvmlite.binding as llvm
 from numba.core.runtime import _nrt_python, nrt  # noqa: F401 (nrt sets up the allocator)
 
 from rabbet import _core
-from rabbet.cpp import compiler, forms, units
+from rabbet.cpp import compiler, forms, system, units
 from rabbet.cpp.source import Source
 from rabbet.errors import CppCompileError, CppError
 from rabbet.functions.machine import loader, target
 
 _kept: list[object] = []  # code that is never unloaded
-
-
-@functools.cache
-def _system() -> ctypes.CDLL:
-    """libstdc++ leads to the C library too. Code generation adds calls into libgcc_s."""
-    llvm.load_library_permanently("libgcc_s.so.1")
-    return ctypes.CDLL("libstdc++.so.6")
 
 
 @functools.cache
@@ -44,34 +34,13 @@ def _counting() -> dict[str, int]:
     }
 
 
-def _find(name: str, places: Iterable[ctypes.CDLL]) -> int | None:
-    for place in places:
-        try:
-            return ctypes.addressof(ctypes.c_char.in_dll(place, name))
-        except ValueError:
-            continue
-    return None
-
-
-def _open(name: str, folders: Sequence[str]) -> ctypes.CDLL:
-    is_file = os.sep in name or re.search(r"\.so(\.|$)", name)
-    file = name if is_file else f"lib{name}.so"
-    found = next((path for each in folders if os.path.exists(path := os.path.join(each, file))), None)
-    try:
-        return ctypes.CDLL(found or (None if is_file else ctypes.util.find_library(name)) or file)
-    except OSError as error:
-        raise CppCompileError(
-            f"the library {name} cannot be loaded: {error}. It must be a shared library, in library_dirs or "
-            "where the system looks"
-        ) from None
-
-
 class Linker:
     def __init__(self, identity: str, source: Source) -> None:
         loader.publish_symbols()
+        llvm.initialize_native_asmparser()
         _counting()
         self._prefix, self._text = f"rabbet.cpp.{identity}.", source.text
-        self._shared = [_open(name, source.library_dirs) for name in source.libraries]
+        self._shared = [system.open_library(name, source.library_dirs) for name in source.libraries]
         self._own: dict[str, int] = {}
 
     def prepare(self, storage: units.Storage | None, imports: Sequence[str]) -> None:
@@ -82,7 +51,7 @@ class Linker:
                 self._resolve(name)
         # A variable of an inline function, such as a singleton, is one with a shared library's.
         for name in defined:
-            if name.startswith("_Z") and name not in self._own and (address := _find(name, self._shared)):
+            if name.startswith("_Z") and name not in self._own and (address := system.find(name, self._shared)):
                 self._publish(name, address)
         if storage is not None and (not defined or not self._own.keys() >= {*defined}):
             self._define(storage)
@@ -106,13 +75,11 @@ class Linker:
     def _resolve(self, name: str) -> None:
         if name in self._own or name in _counting() or name.startswith(forms.CALLBACK):
             return
-        system = _find(name, [_system()])
-        if (address := _find(name, self._shared)) not in (None, system):
+        standard = system.find(name, [system.standard_library()])
+        if (address := system.find(name, self._shared)) not in (None, standard):
             self._publish(name, address or 0)
-        elif name == "__dso_handle":  # destructors of variables run when the process ends
-            self._publish(name, id(self))
-        elif system is not None:
-            llvm.add_symbol(name, system)
+        elif standard is not None:
+            llvm.add_symbol(name, standard)
         elif not name.startswith("rabbet_cpp_"):
             raise self._unresolved(name)
 

@@ -65,12 +65,17 @@ def default_target(function: Any) -> str:
     return "".join(_TARGET.findall(" " + b" ".join(function.attributes).decode()))
 
 
-def portable(module: Any, default: str, is_home_of: Collection[str]) -> Any:
+def has_assembly(text: str) -> bool:
+    """Other than empty statements and comments."""
+    return re.search(r'(?:^module asm|(?:call|invoke|callbr) .* asm(?: \w+)*) "[^"#]', text, re.MULTILINE) is not None
+
+
+def portable(module: Any, text: str, default: str, is_home_of: Collection[str]) -> Any:
     """Fit to be linked into any other module, many times, and to be inlined there.
 
     It defines only the variables that it `is_home_of`, and refers to the others.
     """
-    text, local = str(module), _thread_locals(module)
+    local = _thread_locals(module)
 
     def variable(match: re.Match[str]) -> str:
         return f"@{match[1]} = {'' if match[1].strip(chr(34)) in is_home_of else 'available_externally '}global "

@@ -4,6 +4,7 @@ import dataclasses
 import difflib
 import enum
 import functools
+import keyword
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -41,7 +42,6 @@ class Name:
     shape: Shape | None = None  # of a type
     is_member: bool = False
     is_of_pointer: bool = False  # a member of a smart pointer itself
-    is_template: bool = dataclasses.field(default=False, compare=False)
     manual: str = dataclasses.field(default="", compare=False)
 
     @property
@@ -90,15 +90,16 @@ def of_type(shape: Shape) -> Name:
 class Entry:
     """What Clang's code completion says of a name. It does not tell a namespace from a type."""
 
+    name: str
     role: Role
     is_public: bool
-    is_template: bool
     type_name: str  # of a value
     lines: tuple[str, ...]
 
 
 @functools.cache
 def entries(scope: Name) -> dict[str, Entry]:
+    """By Python's name, which has an underscore after a keyword."""
     if scope.shape is not None and scope.shape.cpp_type is None:
         return {}
     return _complete(scope.library.precompiled, scope)
@@ -121,16 +122,16 @@ def _read_entries(done: CompletedProcess[bytes]) -> dict[str, Entry]:
         if "Hidden" in tags or name in ("Pattern", "template", "operator") or name.startswith(("rabbet", "NRT_")):
             continue
         result, rest = re.fullmatch(r"(?:\[#(.*?)#\])?(.*)", text).groups()  # type: ignore[union-attr]
-        is_template = rest.startswith(f"{name}<")
-        role = Role.template if is_template else Role.type
+        role = Role.template if rest.startswith(f"{name}<") else Role.type
         if result is not None:
             role = Role.function if "(" in rest else Role.value
         line = re.sub(r"[<\[{]#|#[>\]}]", "", f"{result or ''} {rest}".strip()) + (comment and f"  // {comment}")
-        entry = Entry(role, "Inaccessible" not in tags, is_template, result or "", (line,))
+        entry = Entry(name, role, "Inaccessible" not in tags, result or "", (line,))
+        name += "_" * keyword.iskeyword(name)
         earlier = found.get(name)
         if earlier is not None and earlier.role is role:
             lines = tuple(dict.fromkeys([*earlier.lines, line]))
-            entry = Entry(role, earlier.is_public or entry.is_public, earlier.is_template or is_template, entry.type_name, lines)
+            entry = Entry(entry.name, role, earlier.is_public or entry.is_public, entry.type_name, lines)
         if earlier is None or earlier.role is role or result is not None:  # a function hides a class
             found[name] = entry
     return found
@@ -152,10 +153,10 @@ def member(scope: Name, name: str) -> Name:
     if scope.role not in (Role.namespace, Role.type):
         raise AttributeError(f"the {scope.role} {scope.shown} has no '{name}'")
     entry = _entry(scope, name)
-    shown = f"{scope.shown}::{name}".removeprefix("::")
+    shown = f"{scope.shown}::{entry.name}".removeprefix("::")
     found = Name(
-        scope.library_identity, entry.role, shown, f"{scope.text}::{name}", scope.declarations,
-        is_template=entry.is_template, manual="\n".join(entry.lines),
+        scope.library_identity, entry.role, shown, f"{scope.text}::{entry.name}", scope.declarations,
+        manual="\n".join(entry.lines),
     )
     if entry.role is not Role.type:
         return found
@@ -182,8 +183,8 @@ def attributes(known: CppType) -> dict[str, Name]:
         for name, entry in entries(scope).items():
             if entry.role in (Role.function, Role.value):
                 found[name] = Name(
-                    known.library, entry.role, f"{scope.shown}::{name}", name,
-                    is_member=True, is_of_pointer=is_of_pointer, is_template=entry.is_template, manual="\n".join(entry.lines),
+                    known.library, entry.role, f"{scope.shown}::{entry.name}", entry.name,
+                    is_member=True, is_of_pointer=is_of_pointer, manual="\n".join(entry.lines),
                 )
     return found
 

@@ -3,7 +3,7 @@
 import copyreg
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numba.extending import typeof_impl
@@ -224,28 +224,35 @@ def _operators(library: Library) -> dict[str, Any]:
     return members | {f"__{name}__": made(expressions.unary(symbol)) for name, symbol in expressions.UNARY.items()}
 
 
-class _MethodTemplate:
-    """Bound to an object, it still takes template arguments."""
+class _Method(functools.partial[Any]):
+    """A method with its object. It still takes template arguments."""
 
-    def __init__(self, name: Name, instance: Any = None) -> None:
-        self._name, self._instance, self.__doc__ = name, instance, name.manual
+    def __new__(cls, name: Name, operation: _core.CppOperation, instance: Instance) -> Self:
+        made = super().__new__(cls, operation, instance)
+        vars(made).update(_name=name, __name__=name.text, __doc__=name.manual)
+        return made
 
-    def __get__(self, instance: Any, owner: object = None) -> "_MethodTemplate":
-        return _MethodTemplate(self._name, instance)
+    def __getitem__(self, arguments: Any) -> Any:
+        return _method(names.instance(vars(self)["_name"], arguments)).__get__(*self.args)
 
-    def __getitem__(self, arguments: Any) -> "_MethodTemplate":
-        return _MethodTemplate(names.instance(self._name, arguments), self._instance)
+    __iter__ = None  # or Python would count through the subscripts
 
-    def __call__(self, *arguments: Any) -> Any:
-        return _operation(self._name.library, self._name.calling())(self._instance, *arguments)
+    def __repr__(self) -> str:
+        return f"<C++ method {vars(self)['_name'].shown}>"
+
+
+@functools.cache
+def _method(name: Name) -> Any:
+    return _core.CppOperation(calls.resolver(name.library, name.calling()), functools.partial(_Method, name))
 
 
 def _add_members(cls: CppClass) -> None:
     """At the first attribute, since that takes a run of Clang. Without the two hooks, calls are quicker."""
     for name, found in names.attributes(_known(cls)).items():
-        member: Any = property(entities.reader(found), entities.writer(found), doc=found.manual)
         if found.role is Role.function:
-            member = _MethodTemplate(found) if found.is_template else calls.operation(found.library, found.calling())
+            member = _method(found)
+        else:
+            member = property(entities.reader(found), entities.writer(found), doc=found.manual)
         type.__setattr__(cls, name, member)
     for hook in {"__getattr__", "__setattr__"} & set(vars(cls)):
         type.__delattr__(cls, hook)

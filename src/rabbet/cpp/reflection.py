@@ -7,6 +7,7 @@ from rabbet.cpp import calls, forms, names
 from rabbet.cpp.expressions import Expression
 from rabbet.cpp.names import Name, Role
 from rabbet.cpp.shapes import Kind
+from rabbet.errors import CppCompileError
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def reflect(thing: Any) -> Reflection:
         spelled = "std::string" if shape.kind is Kind.text else _NUMBERS.get(shape.dtype) or forms.spelling(shape)
         return Reflection(Role.value.value, "", spelled)
     if name.shape is None:
-        is_template = name.is_template and not name.text.endswith(">")
+        is_template = name.role is Role.function and _takes_template_arguments(name)
         declared = None if name.role is Role.namespace else name.manual
         return Reflection((Role.template if is_template else name.role).value, name.shown, declared)
     is_value = "_cpp_" in vars(type(thing))
@@ -60,6 +61,15 @@ def reflect(thing: Any) -> Reflection:
         return Reflection(kind, shown, _evaluate(name, f"rabbet_::name_of<{name.text}>()").partition("= ")[2][:-1])
     members = _data_members(name) if name.shape.kind is Kind.object else {}
     return Reflection(kind, shown, known.name, known.size, known.alignment, members)
+
+
+def _takes_template_arguments(function: Name) -> bool:
+    trial = f"void rabbet_trial(auto argument) {{ {function.text}<>(argument); }}"
+    try:
+        function.library.describe(function.shown, "rabbet_::NoResult", [*function.declarations, trial])
+    except CppCompileError:
+        return False
+    return True
 
 
 def _evaluate(name: Name, text: str, *declarations: str) -> Any:

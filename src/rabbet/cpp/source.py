@@ -29,10 +29,13 @@ _OPTIONS = (
     *("-std=c++20", "-O2", "-fPIC", "-fno-math-errno", "-ffp-contract=off", "-fno-color-diagnostics"),
     *("-Wno-everything", "-Werror=return-type", "-Werror=c++11-narrowing", "-Werror=return-stack-address"),
     *("-Xclang", "-disable-llvm-passes", "-Xclang", "-mno-constructor-aliases"),
-    *("-Xclang", "-fno-validate-pch", "-fparse-all-comments", "-Qunused-arguments"),
+    *("-Xclang", "-fno-validate-pch", "-Xclang", "-no-emit-llvm-uselists", "-fparse-all-comments", "-Qunused-arguments"),
 )
 # With the headers' text inside, one that is edited afterwards does not matter.
 _PRECOMPILE = ("-fpch-instantiate-templates", "-Xclang", "-fmodules-embed-all-files", "-x", "c++-header")
+# A thunk then holds only the functions that it uses, as available_externally. Clang would leave out the body
+# of one that is noinline, so it is not shown that attribute.
+_ON_DEMAND = ("-fpch-codegen", "-Dnoinline=rabbet_ignored", "-D__noinline__=rabbet_ignored")
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,7 @@ class Precompiled:
         file.write_text(f'#line 1 "/{compiler.SOURCE}"\n{self._source.text}\n', encoding="utf-8")
         prelude, own_headers = self._prelude()
         folders = [each for folder in self._source.include_dirs for each in ("-I", folder)]
-        made, headers = self._precompile_file(file, ["-include-pch", str(prelude), "-iquote", ".", *folders])
+        made, headers = self._precompile_file(file, ["-include-pch", str(prelude), *_ON_DEMAND, "-iquote", ".", *folders])
         return made, tuple(sorted({*own_headers, *headers} - {str(file), str(prelude)}))
 
     def _prelude(self) -> tuple[Path, tuple[str, ...]]:

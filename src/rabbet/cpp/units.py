@@ -9,7 +9,7 @@ from typing import Any
 import llvmlite.binding as llvm
 import numpy as np
 
-from rabbet.cpp import compiler, module_text
+from rabbet.cpp import compiler, module_text, system
 from rabbet.cpp.forms import CALL, DESCRIPTION, ENTRY
 from rabbet.cpp.shapes import Kind
 from rabbet.functions.machine import ir_text, row, target
@@ -18,8 +18,10 @@ EMIT = ("-emit-llvm", "-c", "-o", "-")
 INITIALIZE = "rabbet_initialize"
 
 _MOST_INLINED_INSTRUCTIONS = 3000
+# A linker would add these. With rabbet's, variables are destroyed when the process ends.
+_OF_PROCESS = {"__dso_handle": "rabbet_cpp_module", "atexit": "rabbet_cpp_at_exit"}
 _NARROWING = re.compile(
-    rf"^{compiler.GENERATED}:(\d+):(\d+): warning: implicit conversion .*'([^']+)'\)?(?: changes.*| may.*)? \[-W",
+    rf"^{compiler.GENERATED}:(\d+):(\d+): warning: implicit conversion .*'(?:const |volatile )*([^']+)'\)?(?: changes.*| may.*)? \[-W",
     re.MULTILINE,
 )
 _DTYPES = {
@@ -188,8 +190,17 @@ def _reduced(module: Any, entry: str, own: Collection[str]) -> Any:
     for value in (*module.functions, *module.global_variables):
         if value.linkage == llvm.Linkage.appending:
             value.name = "rabbet.unused"
+        if value.is_declaration and value.name in _OF_PROCESS:
+            value.name = _OF_PROCESS[value.name]
         is_kept = value.name == entry or value.name in own or value.is_declaration
-        if not is_kept and value.linkage not in (llvm.Linkage.available_externally, llvm.Linkage.private):
+        # A function of the source is available_externally only so that Clang emits it on demand.
+        is_external = value.linkage == llvm.Linkage.available_externally and (
+            not value.is_function or system.is_standard(value.name)
+        )
+        if not is_kept and not is_external and value.linkage != llvm.Linkage.private:
             value.linkage = llvm.Linkage.internal
     target.drop_unused(module)
-    return module_text.portable(module, default, own)
+    text = str(module)
+    if module_text.has_assembly(text):
+        compiler.check_assembly(text)
+    return module_text.portable(module, text, default, own)

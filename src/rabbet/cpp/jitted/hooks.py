@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba.core import errors, lowering, typeinfer
+from numba.core import errors, lowering, typed_passes, typeinfer
 from numba.core.typing.context import BaseContext
 from numba.parfors import parfor_lowering
 
@@ -32,6 +32,7 @@ def install() -> None:
     _wrap(typeinfer.TypeInferer, "propagate", _propagate)
     _wrap(lowering.Lower, "lower_assign", _lower_assign)
     _wrap(parfor_lowering, "_hoist_internal", _hoist)
+    _wrap(typed_passes, "raise_on_unsupported_feature", _check_features)
 
 
 def _resolve_setattr(original: Any, context: Any, target: Any, attribute: str, value: Any) -> Any:
@@ -70,7 +71,24 @@ def _lower_assign(original: Any, lowerer: Any, type_: Any, statement: Any) -> An
 def _hoist(original: Any, statement: Any, *others: Any) -> Any:
     """Numba takes an attribute or an operator to be pure, and would move it out of a prange loop."""
     _, _, _, not_hoisted, typemap, _ = others
-    if any(isinstance(required(typemap[each.name]), Holding | members.NameType) for each in statement.list_vars()):
+    if any(_is_cpp(typemap[each.name]) for each in statement.list_vars()):
         not_hoisted.append((statement, "not pure"))
         return False
     return original(statement, *others)
+
+
+def _check_features(original: Any, function: Any, typemap: Any) -> None:
+    """Numba keeps the attribute `view` for NumPy, so it is hidden from that check."""
+    reads = (each for block in function.blocks.values() for each in block.find_exprs("getattr"))
+    hidden = [each for each in reads if each.attr == "view" and _is_cpp(typemap[each.value.name])]
+    for each in hidden:
+        each.attr = "hidden"
+    try:
+        original(function, typemap)
+    finally:
+        for each in hidden:
+            each.attr = "view"
+
+
+def _is_cpp(type_: Any) -> bool:
+    return isinstance(required(type_), Holding | members.NameType)

@@ -49,7 +49,7 @@ class object_in(Fingerprinted):
 
     @property
     def _fingerprint_(self) -> object:
-        return self.shape.type.library, self.shape.type.identity, self.is_inline
+        return self.shape.type.library, self.shape.type.identity, self.shape.is_const, self.is_inline
 
 
 @typeof_impl.register(object_in)  # type: ignore[untyped-decorator]

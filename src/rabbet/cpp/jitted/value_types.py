@@ -182,7 +182,7 @@ def _python_class(shape: Shape, python: Any) -> Value:
 def _box_object(type_: ObjectType, value: Value, boxing: Any) -> Value:
     emitter, cls = Emitter(boxing.context, boxing.builder, Policy()), _python_class(type_.shape, boxing.pyapi)
     owner, address = cgutils.unpack_tuple(boxing.builder, value, 2)
-    made = emitter.call("rabbet_cpp_new_instance", POINTER, cls, owner, address, I8(type_.shape.is_const))
+    made = emitter.call("rabbet_cpp_new_instance", POINTER, cls, owner, address, I8(int(type_.shape.is_const)))
     boxing.pyapi.decref(cls)
     return made
 
