@@ -23,6 +23,7 @@ from benchmarks import (
     state_memory,
     text,
 )
+from benchmarks.cpp import suites as cpp
 from benchmarks.streams import costs, filters, functions, inputs, results, shapes
 
 SUITES = {
@@ -67,6 +68,11 @@ SUITES = {
     "reading": safe_api.reading,
     "appending": safe_api.appending,
     "query-memory": query_memory.run,
+    "cpp-paper": cpp.paper,
+    "cpp-libraries": cpp.libraries,
+    "cpp-sql": cpp.sql,
+    "cpp-calls": cpp.python_calls,
+    "cpp-instantiation": cpp.instantiation,
 }
 
 

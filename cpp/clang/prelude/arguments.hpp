@@ -257,6 +257,17 @@ class Text : public WithMemory {
     Unicode text_;
 };
 
+// The constructor's constraints would take Clang longer than all the rest of a small thunk. The layout is
+// part of libstdc++'s ABI.
+template <class T>
+std::span<T> span_of(T* data, std::size_t count) {
+    const struct {
+        T* data;
+        std::size_t count;
+    } members{data, count};
+    return __builtin_bit_cast(std::span<T>, members);
+}
+
 // T is const where the array must not be written.
 template <class T>
 class Array : public WithMemory {
@@ -264,19 +275,17 @@ class Array : public WithMemory {
     using Value = std::vector<std::remove_const_t<T>>;
     static constexpr std::size_t words = words_of<Run>;
 
-    explicit Array(const Word* source) {
-        const auto run = load<Run>(source);
-        items_ = {static_cast<T*>(run.data), run.count};
-        lender_ = {run.owner, run.data, run.count * sizeof(T)};
+    explicit Array(const Word* source) : run_(load<Run>(source)) {
+        lender_ = {run_.owner, run_.data, run_.count * sizeof(T)};
     }
 
-    std::span<T> span() { return items_; }
-    std::span<const T> const_span() { return items_; }
-    T* pointer() { return items_.data(); }
-    std::string_view view() { return {reinterpret_cast<const char*>(items_.data()), items_.size()}; }
+    std::span<T> span() { return span_of(pointer(), run_.count); }
+    std::span<const T> const_span() { return span_of<const T>(pointer(), run_.count); }
+    T* pointer() { return static_cast<T*>(run_.data); }
+    std::string_view view() { return {static_cast<const char*>(run_.data), run_.count}; }
     std::string&& string() { return std::move(keep([this] { return std::string(view()); })); }
     Value&& get() {
-        return std::move(keep([this] { return Value(items_.begin(), items_.end()); }));
+        return std::move(keep([this] { return Value(pointer(), pointer() + run_.count); }));
     }
 
     template <class U>
@@ -289,11 +298,11 @@ class Array : public WithMemory {
         if constexpr (std::is_pointer_v<U>) {
             return pointer();
         } else if constexpr (is_view<U>) {
-            return items_;
+            return span_of<typename U::element_type>(pointer(), run_.count);
         } else {
-            return sequence<U>(items_.size(), [this]<class E>(std::size_t index, std::type_identity<E>) {
+            return sequence<U>(run_.count, [this]<class E>(std::size_t index, std::type_identity<E>) {
                 std::array<Word, words_of<T>> word{};
-                store(word.data(), items_[index]);
+                store(word.data(), pointer()[index]);
                 Number<std::remove_const_t<T>> item(word.data());
                 return convert<E>(item);
             });
@@ -301,7 +310,7 @@ class Array : public WithMemory {
     }
 
   private:
-    std::span<T> items_;
+    Run run_;
 };
 
 template <class Item>

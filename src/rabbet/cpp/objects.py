@@ -18,6 +18,7 @@ from rabbet.errors import CppCompileError
 from rabbet.functions.snapshot import Fingerprinted
 
 _classes: dict[CppType, "CppClass"] = {}
+_constructors: dict["CppClass", _core.CppOperation] = {}
 
 
 class CppClass(Fingerprinted, type):
@@ -28,8 +29,7 @@ class CppClass(Fingerprinted, type):
     _numba_type_ = entities.Entity._numba_type_
     _fingerprint_ = entities.Entity._fingerprint_
 
-    def __call__(cls, *arguments: Any) -> Any:
-        return _constructor(cls)(*arguments)
+    __call__ = property(_constructors.__getitem__)  # type: ignore[assignment]  # runs no Python code
 
     def __getattribute__(cls, name: str) -> Any:
         if name == "mro" or (name.startswith("_") and name.endswith("_")):
@@ -68,11 +68,6 @@ class _Manual:
 
     def __get__(self, instance: object, cls: CppClass) -> str:
         return entities.manual(cls._cpp_)
-
-
-@functools.cache
-def _constructor(cls: CppClass) -> _core.CppOperation:
-    return calls.operation(cls._cpp_.library, cls._cpp_.calling())
 
 
 @functools.cache
@@ -278,5 +273,7 @@ def python_class(shape: Shape) -> CppClass:
         if shape.kind is Kind.object:
             members |= _operators(name.library) | {"__getattr__": _first_get, "__setattr__": _first_set}
         base = Instance if shape.kind is Kind.object else Enumerator
-        _classes.setdefault(known, CppClass(known.name, (base,), members))
+        made = CppClass(known.name, (base,), members)
+        _constructors[made] = calls.operation(name.library, name.calling())
+        _classes.setdefault(known, made)
     return _classes[known]

@@ -1,0 +1,1 @@
+"""C++ from compiled loops, from Python and from SQL."""
