@@ -21,7 +21,7 @@ PINS$(OLDEST) := 'duckdb==1.4.2'
 BUILD := build/release
 WHEELS := build/wheels
 
-CXX_FILES := $(shell find cpp tests -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
+CXX_FILES := $(shell find cpp tests benchmarks examples -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
 # Folders are inputs too: removing a file changes only its folder.
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find cpp)
 PYTHON_FILES := $(shell find src -name '*.py' -o -name '*.json')
@@ -78,10 +78,10 @@ compare: $(NEW)/rabbet.stamp $(NEW)/stream.stamp
 test-1.4: $(OLDEST)/rabbet.stamp $(OLDEST)/test.stamp
 	$(OLDEST)/bin/python -m pytest tests/capi $(PYTEST_ARGS)
 
-test-numbduck: $(OLD)/rabbet.stamp $(OLD)/test.stamp $(OLD)/bench.stamp
+test-numbduck: $(OLD)/rabbet.stamp $(OLD)/test.stamp $(OLD)/numbduck.stamp
 	$(OLD)/bin/python -m pytest tests/capi/beside_numbduck.py $(PYTEST_ARGS)
 
-bench: $(OLD)/rabbet.stamp $(OLD)/bench.stamp
+bench: $(OLD)/rabbet.stamp $(OLD)/bench.stamp $(OLD)/numbduck.stamp
 	$(OLD)/bin/python -m benchmarks $(BENCH_ARGS)
 
 lint: lint-python lint-cpp
@@ -92,9 +92,11 @@ lint-python: $(NEW)/rabbet.stamp $(NEW)/lint.stamp
 	$(NEW)/bin/mypy --strict src
 
 # clang-tidy checks each header through the sources that include it.
-lint-cpp: $(NEW)/rabbet.stamp $(NEW)/lint.stamp
+EIGEN = $(wildcard $(CURDIR)/$(NEW)/lib/*/site-packages/cmeel.prefix/include/eigen3)
+lint-cpp: $(NEW)/rabbet.stamp $(NEW)/lint.stamp $(NEW)/cpp.stamp
 	$(NEW)/bin/clang-format --dry-run -Werror $(CXX_FILES)
-	echo $(filter %.cpp,$(CXX_FILES)) | xargs -n 4 -P 2 $(NEW)/bin/clang-tidy --quiet -p $(BUILD)
+	echo $(filter %.cpp,$(CXX_FILES)) | xargs -n 4 -P 2 $(NEW)/bin/clang-tidy --quiet -p $(BUILD) \
+		--extra-arg='-isystem$(EIGEN)'
 
 format: $(NEW)/lint.stamp
 	$(NEW)/bin/clang-format -i $(CXX_FILES)
@@ -118,6 +120,11 @@ $(call stamps,build test stream cpp torch lint bench): $$(@D)/pip.stamp pyprojec
 	$(PIP_INSTALL) --group $(basename $(@F)) $(PINS$(@D))
 	@touch $@
 
+# numbox asks for a Numba before 0.68, but runs on rabbet's. So both sides of a comparison get one compiler.
+$(OLD)/numbduck.stamp: $(OLD)/pip.stamp pyproject.toml
+	$(PIP_INSTALL) --no-deps --group numbduck
+	@touch $@
+
 BUILD_OPTIONS := --no-build-isolation --config-settings build-dir=$(BUILD)
 WITH_BUILD_TOOLS := PATH="$(CURDIR)/$(NEW)/bin:$$PATH"
 
@@ -132,6 +139,6 @@ $(WHEELS)/wheel.stamp: $(NEW)/rabbet.stamp $(OLD)/build.stamp $(PYTHON_FILES)
 	@touch $@
 
 $(OLD)/rabbet.stamp $(OLDEST)/rabbet.stamp: $$(@D)/pip.stamp $(WHEELS)/wheel.stamp
-	$(PIP_INSTALL) $(PINS$(@D))
+	$(PIP_INSTALL) $(WHEELS)/*.whl $(PINS$(@D))
 	$(PIP_INSTALL) --force-reinstall --no-deps $(WHEELS)/*.whl
 	@touch $@

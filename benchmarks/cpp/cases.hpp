@@ -3,11 +3,11 @@
 
 #include <cmath>
 
-double level = 0.25;
-double current_level() { return level; }
+inline double level = 0.25;
+inline double current_level() { return level; }
 
-double bent(double x) { return x * x + 1; }
-long bent(long x) { return x * x + 2; }
+inline double bent(double x) { return x * x + 1; }
+inline long bent(long x) { return x * x + 2; }
 
 template <class T>
 T shifted(T x) {

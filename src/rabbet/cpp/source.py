@@ -13,14 +13,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import CompletedProcess
-from typing import Any, TypeVar
+from typing import Any
 
 from rabbet.cpp import compiler
 from rabbet.errors import CppCompileError
 from rabbet.functions import cache
 from rabbet.functions.machine import target
-
-T = TypeVar("T")
 
 _PRELUDE = compiler.INCLUDE / "clang" / "prelude" / "prelude.hpp"
 _VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS")
@@ -84,7 +82,7 @@ class Precompiled:
             cache.write(listing, (self._headers, self._state))
         self.key = cache.key(listing, self._state)
 
-    def compile(self, arguments: Sequence[str], code: str, read: Callable[[CompletedProcess[bytes]], T]) -> T:
+    def compile[T](self, arguments: Sequence[str], code: str, read: Callable[[CompletedProcess[bytes]], T]) -> T:
         """What `read` makes of Clang's output for code that follows the source."""
         key = cache.key(self.key, arguments, code)
         found: tuple[T] | None = cache.read(key)

@@ -2,6 +2,7 @@
 
 import inspect
 import typing
+from annotationlib import Format, get_annotations
 from collections import abc
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 from rabbet._core import Form, Kind
 from rabbet.errors import CompileError
 from rabbet.functions.state_class import StateClass, read_class
-from rabbet.functions.types import UnsupportedType, ValueType, from_annotation
+from rabbet.functions.types import UnsupportedType, ValueType, aliased, from_annotation, is_alias
 
 MAX_PARAMETERS = 256
 MAX_NAME_LENGTH = 1000
@@ -144,7 +145,8 @@ class _Reader:
         self.function, self._name, self._names = function, name, names
         if function.__code__.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
             raise CompileError(f"{name}: an async function cannot be compiled. Remove async")
-        signature = inspect.signature(function, follow_wrapped=False)
+        self._annotations = get_annotations(function, format=Format.FORWARDREF)
+        signature = inspect.signature(function, follow_wrapped=False, annotation_format=Format.FORWARDREF)
         parameters = list(signature.parameters.values())[has_self:]
         if len(parameters) > MAX_PARAMETERS:
             raise CompileError(f"{name}: a function takes at most {MAX_PARAMETERS} parameters. Pass a list")
@@ -178,21 +180,26 @@ class _Reader:
         return self._type("return", typing.get_args(annotation)[0])
 
     def listed(self, annotations: list[Any]) -> Signature:
-        *parameters, result = map(self._type, [*self.signature.parameters, "return"], annotations)
+        *parameters, result = map(
+            self._type, [*self.signature.parameters, "return"], annotations, strict=True
+        )
         return Signature(tuple(parameters), result)
 
     def _place(self, key: str) -> str:
         return f"{self._name}: " + ("the result" if key == "return" else f"parameter '{key}'")
 
     def _annotation(self, key: str, example: str) -> Any:
-        if key not in self.function.__annotations__:
+        if key not in self._annotations:
             raise CompileError(f"{self._place(key)} has no annotation. Add one, as in `{example}`")
-        return self.function.__annotations__[key]
+        return self._annotations[key]
 
     def _resolved(self, key: str, annotation: Any) -> Any:
         holder = SimpleNamespace(__annotations__={"it": annotation})
         try:
-            return typing.get_type_hints(holder, self.function.__globals__, self._names)["it"]
+            found = typing.get_type_hints(holder, self.function.__globals__, self._names)["it"]
+            return aliased(found) if is_alias(found) else found
+        except UnsupportedType as error:
+            raise CompileError(f"{self._place(key)} {error}") from None
         except (NameError, AttributeError, SyntaxError, TypeError) as error:
             raise CompileError(f"{self._place(key)} has an annotation that cannot be read: {error}") from None
 

@@ -3,11 +3,14 @@
 One that can be imported goes by name. Any other goes by value, whichever pickler was asked, with the callees
 and the present values of the globals that it uses.
 
-This rebuilds Numba's dispatchers from their private state. Checked against Numba 0.67 and 0.68.
+This rebuilds Numba's dispatchers from their private state, and mends its cloudpickle.
+Checked against Numba 0.68.
 """
 
+import contextlib
 import hashlib
 import io
+import operator
 import pickle
 import sys
 import threading
@@ -19,7 +22,7 @@ import numba.cloudpickle
 from numba.core.registry import CPUDispatcher
 
 from rabbet.functions.declaration import Declaration
-from rabbet.functions.snapshot import Declared
+from rabbet.functions.snapshot import Declared, imported
 
 _MOST_REMEMBERED = 64
 
@@ -35,6 +38,8 @@ def reduce(function: Declared) -> str | tuple[Any, ...]:
     # A function may reach itself, so each is made blank first and filled in later.
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc, name-defined]
         def reducer_override(self, thing: Any) -> Any:
+            if (found := imported(thing)) is not thing:
+                return operator.getitem, ((found,), 0)
             if not isinstance(thing, Declared) and type(thing) is not CPUDispatcher:
                 return super().reducer_override(thing)
             if name := _importable_name(thing, cloudpickle):
@@ -47,7 +52,7 @@ def reduce(function: Declared) -> str | tuple[Any, ...]:
     stream = io.BytesIO()
     try:
         Pickler(stream).dump(function)
-    except (TypeError, ValueError, pickle.PicklingError) as error:
+    except (NameError, TypeError, ValueError, pickle.PicklingError) as error:
         raise pickle.PicklingError(
             f"{function.declaration.name} uses something that cannot be pickled: {error}"
         ) from error
@@ -99,3 +104,23 @@ def _declare_callee(blank: Any, states: dict[str, Any]) -> None:
     for signature in states["sigs"]:
         blank.compile(signature)
     blank._can_compile = states["can_compile"]
+
+
+def _mend_class_pickles() -> None:
+    """Numba's copy pickles the function behind a class's annotations, which then cannot be loaded.
+
+    It pickles the class of each exception that compiled code raises, too.
+    """
+    original = numba.cloudpickle.cloudpickle._class_getstate
+
+    def class_state(class_: type) -> Any:
+        members, slots = original(class_)
+        if members.pop("__annotate_func__", None):
+            with contextlib.suppress(NameError):
+                members["__annotations__"] = class_.__annotations__
+        return members, slots
+
+    numba.cloudpickle.cloudpickle._class_getstate = class_state
+
+
+_mend_class_pickles()
