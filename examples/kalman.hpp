@@ -24,7 +24,8 @@ struct Tracker {
     }
 
     void correct(double east, double north) {
-        const Eigen::Matrix2d spread = covariance.topLeftCorner<2, 2>() + position_variance * Eigen::Matrix2d::Identity();
+        const Eigen::Matrix2d spread =
+            covariance.topLeftCorner<2, 2>() + position_variance * Eigen::Matrix2d::Identity();
         const Eigen::Matrix<double, 4, 2> gain = covariance.leftCols<2>() * spread.inverse();
         state += gain * (Eigen::Vector2d(east, north) - state.head<2>());
         covariance -= gain * covariance.topRows<2>();
@@ -38,7 +39,9 @@ class FinalSpeed {
   public:
     void update(double time, double east, double north) { fixes_.push_back({time, east, north}); }
 
-    void combine(const FinalSpeed& other) { fixes_.insert(fixes_.end(), other.fixes_.begin(), other.fixes_.end()); }
+    void combine(const FinalSpeed& other) {
+        fixes_.insert(fixes_.end(), other.fixes_.begin(), other.fixes_.end());
+    }
 
     std::optional<double> finalize() {
         if (fixes_.empty()) return std::nullopt;

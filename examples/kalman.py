@@ -56,7 +56,9 @@ def main():
     in_loop, loop_time = timed(lambda: final_speeds(east, north))
     in_sql, sql_time = timed(lambda: con.sql(query).fetchnumpy()["speed"])
     np.testing.assert_array_equal(in_sql, in_loop)
-    print(f"Mean error of the speed from the last two fixes: {np.abs(unfiltered - true_speeds).mean():.2f} m/s")
+    print(
+        f"Mean error of the speed from the last two fixes: {np.abs(unfiltered - true_speeds).mean():.2f} m/s"
+    )
     print(f"Mean error of the filtered speed: {np.abs(in_loop - true_speeds).mean():.2f} m/s")
     print(f"The loop takes {loop_time:.0f} ns a fix. SQL gives the same speeds in {sql_time:.0f} ns a fix.")
 

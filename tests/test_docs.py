@@ -18,6 +18,8 @@ PAGES = {
     "path", [path for path, blocks in PAGES.items() if blocks], ids=lambda path: path.name
 )
 def test_page(path, capsys, tmp_path, monkeypatch):
+    if any("rb.cpp(" in block for block in PAGES[path]):
+        pytest.importorskip("ziglang")
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "manual"}
     exec("import math\nimport rabbet as rb", names)

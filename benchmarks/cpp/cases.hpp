@@ -15,7 +15,7 @@ T shifted(T x) {
 }
 
 struct Gain {
-    explicit Gain(double factor) : factor(factor) {}
+    explicit Gain(double factor) noexcept : factor(factor) {}
     double apply(double x) const { return factor * x; }
     double factor;
 };

@@ -1,6 +1,6 @@
 """The loops that rabbet and cppyy both run, for a namespace `lib` that holds cases.hpp.
 
-The five jitted ones follow the paper by Kundu, Vassilev and Lavrijsen: a call for each element of a 100x100 array.
+The jitted ones follow the paper by Kundu, Vassilev and Lavrijsen: a call for each element of a 100x100 array.
 """
 
 import time
@@ -55,8 +55,8 @@ def jitted(lib):
         return total
 
     gain = lib.Gain(1.5)
-    loops = {each: (GRID,) for each in (no_arguments, overloaded, templated)}
-    loops |= {each: (GRID, gain) for each in (data_member, method)}
+    loops = dict.fromkeys((no_arguments, overloaded, templated), (GRID,))
+    loops |= dict.fromkeys((data_member, method), (GRID, gain))
     return {loop.__name__: (numba.njit(loop), arguments) for loop, arguments in loops.items()}
 
 

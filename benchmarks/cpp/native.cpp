@@ -2,7 +2,7 @@
 #include "cases.hpp"
 #include "kalman.hpp"
 
-Gain gain(1.5);
+Gain gain(1.5);  // NOLINT(misc-use-internal-linkage): its value would be folded
 
 namespace {
 
@@ -60,6 +60,7 @@ double algebra(const double* points, long count) {
 
 double sorting(const double* numbers, long count) {
     std::vector<double> copy(numbers, numbers + count);
+    // NOLINTNEXTLINE(modernize-use-ranges): the same call as on the other side
     std::sort(copy.begin(), copy.end(), [](double a, double b) { return std::abs(a) < std::abs(b); });
     return copy[copy.size() / 2];
 }

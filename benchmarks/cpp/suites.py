@@ -37,7 +37,9 @@ def _native() -> ctypes.CDLL:
     options += ["-fno-math-errno", "-fno-semantic-interposition", *(f"-I{each}" for each in _folders())]
     with tempfile.TemporaryDirectory() as folder:
         code, library = Path(folder, "native.o"), Path(folder, "native.so")
-        subprocess.run([*compiler.find().command, *options, loops.FOLDER / "native.cpp", "-o", code], check=True)
+        subprocess.run(
+            [*compiler.find().command, *options, loops.FOLDER / "native.cpp", "-o", code], check=True
+        )
         subprocess.run(["g++", "-shared", code, "-o", library], check=True)
         return ctypes.CDLL(library)
 
@@ -69,7 +71,9 @@ def paper(scale: float) -> Iterator[Line]:
         runs = {name: each[case] for name, each in jitted.items()}
         runs["C++"] = _whole(case, loops.GRID, *loops.GRID.shape), ()
         rows = loops.ROUNDS * loops.GRID.size
-        times = race({name: Contender(functools.partial(loops.repeated, *each), rows) for name, each in runs.items()})
+        times = race(
+            {name: Contender(functools.partial(loops.repeated, *each), rows) for name, each in runs.items()}
+        )
         targets = {"C++": WITHIN} if case == "data_member" else {"C++": 1 / 1.1, "cppyy": 8}
         yield from comparison(f"{case}: running", times, "ns/element", targets)
 
@@ -130,11 +134,15 @@ def libraries(scale: float) -> Iterator[Line]:
         yield from comparison(title, times, "ns/row", {"C++": WITHIN})
 
 
+def _answer(con: duckdb.DuckDBPyConnection, query: str) -> tuple:
+    return con.execute(query).fetchall()[0]
+
+
 def sql(scale: float) -> Iterator[Line]:
     lib = rb.cpp("""
         double wave(double x, double y) { return std::exp(-x) * std::cos(y); }
         double blend(double x, double y) { return x < y ? 0.25 * x + y : x - y; }
-        long vowels(std::string_view text) { return std::ranges::count(text, 'a') + std::ranges::count(text, '1'); }
+        long vowels(std::string_view s) { return std::ranges::count(s, 'a') + std::ranges::count(s, 'e'); }
         struct Spread {
             long n = 0;
             double sum = 0, squares = 0;
@@ -151,7 +159,7 @@ def sql(scale: float) -> Iterator[Line]:
         return 0.25 * x + y if x < y else x - y
 
     def vowels(text: str) -> int:
-        return text.count("a") + text.count("1")
+        return text.count("a") + text.count("e")
 
     class Spread:
         n: int = 0
@@ -172,7 +180,11 @@ def sql(scale: float) -> Iterator[Line]:
             return self.squares / self.n - (self.sum / self.n) ** 2
 
     con, rows = duckdb.connect(config={"threads": 1}), scaled(3_000_000, scale)
-    con.execute("CREATE TABLE t AS SELECT i % 1000 k, i % 977 / 300 x, i % 751 / 200 y, md5(i::TEXT) s FROM range(?) r(i)", [rows])
+    con.execute(
+        "CREATE TABLE t AS SELECT i % 1000 k, i % 977 / 300 x, i % 751 / 200 y, md5(i::TEXT) s "
+        "FROM range(?) r(i)",
+        [rows],
+    )
     for body, decorate, query in [
         (wave, rb.udf, "SELECT sum({}(x, y)) FROM t"),
         (blend, rb.udf, "SELECT sum({}(x, y)) FROM t"),
@@ -183,14 +195,14 @@ def sql(scale: float) -> Iterator[Line]:
         for title, function in {"C++": getattr(lib, body.__name__), "Python": body}.items():
             name = f"{body.__name__}_{len(contenders)}"
             rb.register(con, decorate(function, name=name))
-            contenders[title] = Contender(lambda text=query.format(name): con.execute(text).fetchall()[0], rows)
+            contenders[title] = Contender(functools.partial(_answer, con, query.format(name)), rows)
         yield from comparison(f"{body.__name__} in SQL", race(contenders), "ns/row", {"Python": 1})
 
 
 def instantiation(scale: float) -> Iterator[Line]:
     """One small function, for five types that it has not seen. Clang is a process, so this is wall time."""
     lib = rb.cpp("""
-        template <class T> T total(std::span<T> x) { T sum{}; for (T each : x) sum += each * each; return sum; }
+        template <class T> T total(std::span<T> x) { T sum{}; for (T v : x) sum += v * v; return sum; }
     """)
 
     @numba.njit

@@ -27,7 +27,8 @@ struct Kept {
 
 // The end counts: an empty span or an iterator may point there.
 bool holds(const Lender& lender, const void* target) {
-    const auto offset = reinterpret_cast<std::uintptr_t>(target) - reinterpret_cast<std::uintptr_t>(lender.begin);
+    const auto offset =
+        reinterpret_cast<std::uintptr_t>(target) - reinterpret_cast<std::uintptr_t>(lender.begin);
     return offset <= lender.size;
 }
 

@@ -32,7 +32,8 @@ struct RaisedByCallback : std::runtime_error {
 // False if the bytes are not UTF-8.
 bool decode(std::string_view bytes, Unicode& text, numba::Allocate allocate) {
     const auto size = static_cast<std::int64_t>(bytes.size());
-    const auto decoded = numba::decode_bytes(allocate, {bytes.data(), size, 1, 0, -1, nullptr, nullptr});
+    const void* data = bytes.data();
+    const auto decoded = numba::decode_bytes(allocate, {data, size, 1, 0, -1, nullptr, nullptr});
     if (!decoded) return false;
     text = *decoded;
     if (text.owner != nullptr) return true;
@@ -77,7 +78,8 @@ class ThreadVariables {
     static ThreadVariables& own() {
         static const pthread_key_t key = [] {
             pthread_key_t made{};
-            pthread_key_create(&made, [](void* variables) { delete static_cast<ThreadVariables*>(variables); });
+            pthread_key_create(&made,
+                               [](void* variables) { delete static_cast<ThreadVariables*>(variables); });
             return made;
         }();
         if (pthread_getspecific(key) == nullptr) pthread_setspecific(key, new ThreadVariables);
@@ -166,7 +168,8 @@ void rabbet_cpp_encode(const Unicode* text, Unicode* result, rabbet::numba::Allo
     *result = *encoded;
 }
 
-void rabbet_cpp_decode(const char* bytes, std::size_t size, Unicode* result, rabbet::numba::Allocate allocate) {
+void rabbet_cpp_decode(const char* bytes, std::size_t size, Unicode* result,
+                       rabbet::numba::Allocate allocate) {
     if (!decode({bytes, size}, *result, allocate)) {
         throw Refusal(Status::bad_value,
                       "C++ gave text that is not UTF-8. For bytes, use std::vector<std::uint8_t>");

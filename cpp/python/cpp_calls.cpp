@@ -64,7 +64,8 @@ class Thunk {
 };
 
 // One C++ expression as a Python callable, which binds as a method does. `resolve(*arguments)` describes
-// the thunk for arguments of new shapes. `bind(operation, instance)` makes a method that is not called at once.
+// the thunk for arguments of new shapes. `bind(operation, instance)` makes a method that is not called at
+// once.
 struct Operation {
     PyObject base;
     vectorcallfunc vectorcall;
@@ -85,7 +86,8 @@ PyObject* call_operation(PyObject* self, PyObject* const* arguments, std::size_t
     for (std::size_t i = 0; i < operation.thunks->size(); ++i) {
         if (nb::object result = (*operation.thunks)[i]->call(values)) return result.release().ptr();
     }
-    const nb::object described = checked(PyObject_Vectorcall(operation.resolve, arguments, values.size(), nullptr));
+    const nb::object described =
+        checked(PyObject_Vectorcall(operation.resolve, arguments, values.size(), nullptr));
     auto made = std::make_unique<const Thunk>(described);
     const Thunk& thunk = *operation.thunks->emplace_back(std::move(made));
     if (nb::object result = thunk.call(values)) return result.release().ptr();
@@ -125,7 +127,8 @@ void destroy_operation(PyObject* self) {
 PyObject* bind_operation(PyObject* self, PyObject* instance, PyObject* /*type*/) {
     if (instance == nullptr) return Py_NewRef(self);
     PyObject* bind = reinterpret_cast<Operation*>(self)->bind;
-    return bind == nullptr ? PyMethod_New(self, instance) : PyObject_CallFunctionObjArgs(bind, self, instance, nullptr);
+    return bind == nullptr ? PyMethod_New(self, instance)
+                           : PyObject_CallFunctionObjArgs(bind, self, instance, nullptr);
 }
 
 nb::object operation_type() {
@@ -154,14 +157,16 @@ void bind_cpp_calls(nb::module_& module) {
             reinterpret_cast<void (*)()>(function)();
             return nb::none();
         } catch (...) {
-            thunk::Failure failure{.message = {"an exception", 12, 1, 1, -1, nullptr, nullptr}, .exception = nullptr};
+            thunk::Failure failure{.message = {"an exception", 12, 1, 1, -1, nullptr, nullptr},
+                                   .exception = nullptr};
             rabbet_cpp_describe(&failure, allocate_object);
             return unpack_text(failure.message);
         }
     });
     module.def("demangled", thunk::demangled);
     module.def("use_numba_allocator", [](std::uintptr_t allocate, std::uintptr_t destroy) {
-        use_allocator({reinterpret_cast<numba::Allocate>(allocate), reinterpret_cast<void (*)(numba::MemInfo*)>(destroy)});
+        use_allocator({reinterpret_cast<numba::Allocate>(allocate),
+                       reinterpret_cast<void (*)(numba::MemInfo*)>(destroy)});
     });
 }
 

@@ -70,23 +70,30 @@ bool pack_number(int type, PyObject* value, Word* words) {
     if (PyComplex_Check(value)) return type == NPY_COMPLEX128 && store(words, PyComplex_AsCComplex(value));
     if (!PyArray_IsScalar(value, Generic)) return false;
     const nb::object descriptor = checked(reinterpret_cast<PyObject*>(PyArray_DescrFromScalar(value)));
-    if (!PyArray_EquivTypenums(reinterpret_cast<PyArray_Descr*>(descriptor.ptr())->type_num, type)) return false;
+    if (!PyArray_EquivTypenums(reinterpret_cast<PyArray_Descr*>(descriptor.ptr())->type_num, type))
+        return false;
     PyArray_ScalarAsCtype(value, words);
     return true;
 }
 
 nb::object unpack_number(int type, const Word* words) {
     switch (type) {
-        case NPY_FLOAT64: return checked(PyFloat_FromDouble(load<double>(words)));
-        case NPY_FLOAT32: return checked(PyFloat_FromDouble(load<float>(words)));
-        case NPY_INT64: return checked(PyLong_FromLongLong(load<std::int64_t>(words)));
-        case NPY_INT32: return checked(PyLong_FromLong(load<std::int32_t>(words)));
-        case NPY_BOOL: return nb::bool_(load<bool>(words));
-        default: break;
+        case NPY_FLOAT64:
+            return checked(PyFloat_FromDouble(load<double>(words)));
+        case NPY_FLOAT32:
+            return checked(PyFloat_FromDouble(load<float>(words)));
+        case NPY_INT64:
+            return checked(PyLong_FromLongLong(load<std::int64_t>(words)));
+        case NPY_INT32:
+            return checked(PyLong_FromLong(load<std::int32_t>(words)));
+        case NPY_BOOL:
+            return nb::bool_(load<bool>(words));
+        default:
+            break;
     }
     const nb::object descriptor = checked(reinterpret_cast<PyObject*>(PyArray_DescrFromType(type)));
-    const nb::object scalar = checked(
-        PyArray_Scalar(const_cast<Word*>(words), reinterpret_cast<PyArray_Descr*>(descriptor.ptr()), nullptr));
+    const nb::object scalar = checked(PyArray_Scalar(
+        const_cast<Word*>(words), reinterpret_cast<PyArray_Descr*>(descriptor.ptr()), nullptr));
     return checked(PyTypeNum_ISCOMPLEX(type) ? PyComplex_FromCComplex(PyComplex_AsCComplex(scalar.ptr()))
                                              : PyNumber_Index(scalar.ptr()));
 }
@@ -145,12 +152,14 @@ bool Packer::pack(const Shape& shape, PyObject* value, Word* words) {
 bool Packer::pack_exactly(const Shape& shape, PyObject* value, Word* words) {
     const bool has_class = reinterpret_cast<PyObject*>(Py_TYPE(value)) == shape.python_class.ptr();
     switch (shape.kind) {
-        case Kind::number: return pack_number(shape.number_type, value, words);
+        case Kind::number:
+            return pack_number(shape.number_type, value, words);
         case Kind::object: {
             const auto* instance = reinterpret_cast<Instance*>(value);
             return has_class && instance->is_const == shape.is_const && store(words, instance->reference);
         }
-        case Kind::enumeration: return has_class && store(words, PyLong_AsUnsignedLongLongMask(value));
+        case Kind::enumeration:
+            return has_class && store(words, PyLong_AsUnsignedLongLongMask(value));
         case Kind::text:
             return PyUnicode_Check(value) &&
                    store(words, thunk::Unicode{PyUnicode_DATA(value), PyUnicode_GET_LENGTH(value),
@@ -160,11 +169,16 @@ bool Packer::pack_exactly(const Shape& shape, PyObject* value, Word* words) {
             return PyBytes_Check(value) &&
                    store(words, Run{lend(value), PyBytes_AS_STRING(value),
                                     static_cast<std::size_t>(PyBytes_GET_SIZE(value))});
-        case Kind::array: return PyArray_Check(value) && pack_array(shape, value, words);
-        case Kind::list: return PyList_Check(value) && pack_list(shape, value, words);
-        case Kind::callback: return value == shape.python_class.ptr();
-        case Kind::tuple: break;
-        default: return value == Py_None;
+        case Kind::array:
+            return PyArray_Check(value) && pack_array(shape, value, words);
+        case Kind::list:
+            return PyList_Check(value) && pack_list(shape, value, words);
+        case Kind::callback:
+            return value == shape.python_class.ptr();
+        case Kind::tuple:
+            break;
+        default:
+            return value == Py_None;
     }
     if (!PyTuple_Check(value) || PyTuple_GET_SIZE(value) != std::ssize(shape.parts)) return false;
     for (PyObject** item = PySequence_Fast_ITEMS(value); const Shape& part : shape.parts) {
@@ -222,22 +236,28 @@ nb::object unpack_text(const thunk::Unicode& text) {
 
 nb::object unpack(const Shape& shape, const Word* words) {
     switch (shape.kind) {
-        case Kind::number: return unpack_number(shape.number_type, words);
+        case Kind::number:
+            return unpack_number(shape.number_type, words);
         case Kind::enumeration: {
             const nb::object arguments = nb::make_tuple(unpack(shape.parts[0], words));
             auto* type = reinterpret_cast<PyTypeObject*>(shape.python_class.ptr());
             return checked(PyLong_Type.tp_new(type, arguments.ptr(), nullptr));
         }
-        case Kind::text: return unpack_text(load<thunk::Unicode>(words));
-        case Kind::array: return unpack_array(shape, load<Run>(words));
-        case Kind::optional: return words[0] == 0 ? nb::none() : unpack(shape.parts[0], words + 1);
+        case Kind::text:
+            return unpack_text(load<thunk::Unicode>(words));
+        case Kind::array:
+            return unpack_array(shape, load<Run>(words));
+        case Kind::optional:
+            return words[0] == 0 ? nb::none() : unpack(shape.parts[0], words + 1);
         case Kind::object: {
             const auto object = load<thunk::Reference>(words);
-            return checked(new_instance(shape.python_class.ptr(), object.owner, object.address, shape.is_const));
+            return checked(
+                new_instance(shape.python_class.ptr(), object.owner, object.address, shape.is_const));
         }
         case Kind::tuple: {
             nb::list items;
-            for (const Shape& part : shape.parts) items.append(unpack(part, std::exchange(words, words + part.words)));
+            for (const Shape& part : shape.parts)
+                items.append(unpack(part, std::exchange(words, words + part.words)));
             return nb::tuple(items);
         }
         case Kind::list: {
@@ -250,7 +270,8 @@ nb::object unpack(const Shape& shape, const Word* words) {
             }
             return items;
         }
-        default: return nb::none();
+        default:
+            return nb::none();
     }
 }
 
@@ -269,15 +290,19 @@ PyObject* new_instance(PyObject* python_class, MemInfo* owner, void* address, bo
 nb::handle instance_type() {
     static PyGetSetDef members[] = {
         {"_address_",
-         [](PyObject* self, void*) { return PyLong_FromVoidPtr(reinterpret_cast<Instance*>(self)->reference.address); },
+         [](PyObject* self, void*) {
+             return PyLong_FromVoidPtr(reinterpret_cast<Instance*>(self)->reference.address);
+         },
          nullptr, nullptr, nullptr},
-        {"_is_const_", [](PyObject* self, void*) { return PyBool_FromLong(reinterpret_cast<Instance*>(self)->is_const); },
+        {"_is_const_",
+         [](PyObject* self, void*) { return PyBool_FromLong(reinterpret_cast<Instance*>(self)->is_const); },
          nullptr, nullptr, nullptr},
         {}};
     static PyType_Slot slots[] = {
         {Py_tp_dealloc, reinterpret_cast<void*>(destroy_instance)}, {Py_tp_getset, members}, {0, nullptr}};
     static PyType_Spec spec{"rabbet._core.CppInstance", sizeof(Instance), 0,
-                            Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+                            Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                            slots};
     static const nb::handle type = checked(PyType_FromSpec(&spec)).release();
     return type;
 }

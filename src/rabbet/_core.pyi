@@ -229,7 +229,9 @@ class CppInstance:
 class CppOperation:
     """One C++ expression as a callable, which binds as a method does."""
 
-    def __new__(cls, resolve: abc.Callable[..., tuple[Any, ...]], bind: abc.Callable[..., Any] = ..., /) -> Self:
+    def __new__(
+        cls, resolve: abc.Callable[..., tuple[Any, ...]], bind: abc.Callable[..., Any] = ..., /
+    ) -> Self:
         """`resolve(*arguments)` describes the thunk for arguments of new shapes.
 
         `bind(operation, instance)` makes a method that is not called at once.

@@ -62,7 +62,13 @@ def test_a_template_inlines_it():
 
 def test_each_kind_of_parameter(run):
     def calls():
-        return lib.both(doubled), lib.by_function(ratio), lib.by_pointer(doubled, 4), lib.on_text(doubled), lib.on_object(move)
+        return (
+            lib.both(doubled),
+            lib.by_function(ratio),
+            lib.by_pointer(doubled, 4),
+            lib.on_text(doubled),
+            lib.on_object(move),
+        )
 
     assert run(calls) == ((4, 1.0), 0.75, 8, "süßsüß", 2.0)
 
@@ -84,5 +90,5 @@ def test_its_exception_passes_through_cpp(run):
 
 
 def test_a_plain_function_is_refused():
-    with pytest.raises(TypeError, match="Decorate it with @numba.njit or @rb.udf"):
+    with pytest.raises(TypeError, match=r"Decorate it with @numba.njit or @rb.udf"):
         lib.by_pointer(lambda x: x, 1)

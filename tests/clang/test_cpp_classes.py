@@ -46,9 +46,17 @@ template <class T> struct Ring {
     long count = 0;
     std::vector<T> items;
 };
-struct Shape { virtual ~Shape() = default; virtual double area() const = 0; double twice() const { return 2 * area(); } };
+struct Shape {
+    virtual ~Shape() = default;
+    virtual double area() const = 0;
+    double twice() const { return 2 * area(); }
+};
 struct Named { std::string name = "thing"; };
-struct Square : Named, Shape { double side; Square(double side) : side(side) {} double area() const override { return side * side; } };
+struct Square : Named, Shape {
+    double side;
+    Square(double side) : side(side) {}
+    double area() const override { return side * side; }
+};
 std::unique_ptr<Shape> make_shape(double side) { return std::make_unique<Square>(side); }
 double area_of(const Shape& shape) { return shape.area(); }
 bool is_square(const Shape& shape) { return dynamic_cast<const Square*>(&shape); }
@@ -67,7 +75,7 @@ Vec operator*(double factor, Vec v) { return v *= factor; }
 std::ostream& operator<<(std::ostream& out, Vec v) { return out << v.x << '|' << v.y; }
 const Vec origin{0, 0};
 struct Small { short value = 0; unsigned bits : 3 = 0; };
-struct alignas(128) Wide { bool is_aligned() const { return reinterpret_cast<std::uintptr_t>(this) % 128 == 0; } };
+struct alignas(128) Wide { bool is_aligned() const { return std::uintptr_t(this) % 128 == 0; } };
 std::list<int> listed() { return {1, 2, 3}; }
 std::map<std::string, int> ages() { return {{"a", 1}, {"b", 2}}; }
 class Secret { int hidden = 1; void whisper() {} };
@@ -106,6 +114,8 @@ def test_inheritance(run):
 def test_python_sees_the_bases():
     assert isinstance(lib.Square(1), lib.Shape)
     assert not isinstance(lib.Named(), lib.Shape)
+    with pytest.raises(TypeError, match="cannot derive from a C"):
+        type("Derived", (lib.Named,), {})
 
 
 def test_operators(run):
@@ -169,7 +179,10 @@ def test_a_constant_object_stays_constant(run):
 
 
 def test_alignment(run):
-    assert run(lambda: [lib.Wide().is_aligned() and wide.is_aligned() for wide in [lib.Wide(), lib.Wide()]]) == [True] * 2
+    assert (
+        run(lambda: [lib.Wide().is_aligned() and wide.is_aligned() for wide in [lib.Wide(), lib.Wide()]])
+        == [True] * 2
+    )
 
 
 def test_values_references_and_pointers(run):
@@ -261,5 +274,5 @@ def test_a_global_object_in_compiled_code():
 def test_private_and_misspelt_members(run):
     with pytest.raises(rb.CppCompileError, match=r"'hidden' is a private member(.|\n)*<source>:\d+"):
         run(lambda: lib.Secret().hidden)
-    with pytest.raises((AttributeError, numba.TypingError), match="has no (attribute )?'sides'"):
+    with pytest.raises((AttributeError, numba.TypingError), match=r"has no (attribute )?'sides'"):
         run(lambda: lib.Square(1).sides)

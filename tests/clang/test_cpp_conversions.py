@@ -30,13 +30,15 @@ void increment(long& x) { ++x; }
 long count(const std::vector<std::string>& texts) { return texts.size(); }
 long bytes(std::span<const unsigned char> x) { return x.size(); }
 
-std::vector<int> range(int n) { std::vector<int> made(n); std::iota(made.begin(), made.end(), 0); return made; }
+std::vector<int> range(int n) { std::vector<int> x(n); std::iota(x.begin(), x.end(), 0); return x; }
 std::vector<std::string> words() { return {"a", "ö"}; }
 std::vector<std::vector<double>> rows() { return {{1}, {2, 3}}; }
 std::vector<bool> flags() { return {true, false}; }
 std::array<double, 2> swapped(std::array<double, 2> x) { return {x[1], x[0]}; }
 std::pair<int, std::string> entry(std::pair<std::string, int> x) { return {x.second, x.first}; }
-std::tuple<double, bool, std::optional<long>> triple(std::tuple<int, int, int> x) { return {std::get<2>(x), true, std::nullopt}; }
+std::tuple<double, bool, std::optional<long>> triple(std::tuple<int, int, int> x) {
+    return {std::get<2>(x), true, std::nullopt};
+}
 std::optional<std::string> echo(std::optional<std::string> x) { return x; }
 std::complex<double> turn(std::complex<double> z) { return z * std::complex<double>(0, 1); }
 """)
@@ -56,7 +58,12 @@ def test_text_is_unicode():
 
 
 def test_c_strings(run):
-    assert run(lambda: (lib.length("né"), lib.length(None), lib.maybe(True), lib.maybe(False))) == (3, -1, "é", None)
+    assert run(lambda: (lib.length("né"), lib.length(None), lib.maybe(True), lib.maybe(False))) == (
+        3,
+        -1,
+        "é",
+        None,
+    )
     with pytest.raises(ValueError, match="NUL"):
         run(lambda text: lib.length(text), "a\0b")
     with pytest.raises(ValueError, match="not UTF-8"):

@@ -1,7 +1,6 @@
 """Bad source and bad calls give Clang's diagnostic, and the library stays usable."""
 
 import numba
-import numpy as np
 import pytest
 
 import rabbet as rb
@@ -56,11 +55,11 @@ def test_bad_source():
 
 def test_inline_assembly(script):
     printed = script("""
-        lib = rb.cpp('int good(int x) { asm("incl %0" : "+r"(x)); return x; } void bad() { asm("nonsense"); }')
+        lib = rb.cpp('int good(int x) { asm("incl %0" : "+r"(x)); return x; } void bad() { asm("odd"); }')
         try:
             lib.bad()
         except rb.CppCompileError as error:
-            print("invalid instruction mnemonic 'nonsense'" in str(error), lib.good(1))
+            print("invalid instruction mnemonic 'odd'" in str(error), lib.good(1))
     """)
     assert printed == "True 2"
 
@@ -71,7 +70,13 @@ def test_a_constructor_that_throws_before_any_call():
 
 
 def test_each_kind_of_exception():
-    messages = ["ünusual", "type int was thrown", "type Odd was thrown", "plain", "<source>:16: assertion failed"]
+    messages = [
+        "ünusual",
+        "type int was thrown",
+        "type Odd was thrown",
+        "plain",
+        "<source>:16: assertion failed",
+    ]
     for call in (lib.fail, numba.njit(lambda how: lib.fail(how))):
         for how, message in enumerate(messages, 1):
             with pytest.raises(rb.CppError, match=message):
@@ -103,14 +108,14 @@ def test_prange(script):
     assert printed == "509500\nünusual 0"
 
 
-@pytest.mark.parametrize("text", ["int>(0); exit(1); same<int", "int\n#error", 'int /* */', "", "int>"])
+@pytest.mark.parametrize("text", ["int>(0); exit(1); same<int", "int\n#error", "int /* */", "", "int>"])
 def test_a_template_argument_stays_one(text):
     with pytest.raises(ValueError, match=r"is not a C\+\+ type or constant"):
         lib.same[text]
 
 
 def test_a_misspelt_name():
-    with pytest.raises(AttributeError, match="has no 'halve'. Did you mean 'halved'"):
+    with pytest.raises(AttributeError, match=r"has no 'halve'. Did you mean 'halved'"):
         _ = lib.halve
 
 
@@ -133,4 +138,6 @@ def test_without_clang_the_rest_works(script):
         """,
         PATH="",
     )
-    assert printed.startswith('2\nrb.cpp needs Clang. Install rabbet with its cpp extra, as in `pip install ".[cpp]"`')
+    assert printed.startswith(
+        '2\nrb.cpp needs Clang. Install rabbet with its cpp extra, as in `pip install ".[cpp]"`'
+    )

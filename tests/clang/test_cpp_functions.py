@@ -70,7 +70,7 @@ def test_enumerations(run):
 
     other, is_green, high, zero = run(calls, lib.Colour.red)
     assert (type(other), other, is_green, high, zero) == (lib.Colour, 200, True, 7, 0)
-    with pytest.raises(rb.CppCompileError, match="parameter of type 'Colour'|from 'long' to 'Colour'"):
+    with pytest.raises(rb.CppCompileError, match=r"parameter of type 'Colour'|from 'long' to 'Colour'"):
         run(lambda: lib.other(1))
 
 
@@ -129,7 +129,11 @@ def test_a_number_that_does_not_fit_is_an_error(name, fitting, unfit, error, mes
 
 
 def test_numbers_inside_other_values_are_checked_too(run):
-    assert run(lambda: (lib.take_pair((1, 2)), lib.take_shorts([1, 2]), lib.take_optional(None))) == (3, 3, -1)
+    assert run(lambda: (lib.take_pair((1, 2)), lib.take_shorts([1, 2]), lib.take_optional(None))) == (
+        3,
+        3,
+        -1,
+    )
     with pytest.raises(OverflowError):
         run(lambda: lib.take_pair((1, 70000)))
     with pytest.raises(OverflowError):

@@ -1,13 +1,13 @@
 """C++ in SQL and over arrays."""
 
 import math
-import pickle
 from typing import NamedTuple
 
 import duckdb
 import numba
 import numpy as np
 import pytest
+from numba import cloudpickle
 
 import rabbet as rb
 
@@ -75,16 +75,16 @@ def test_vector_math_gives_the_bits_of_the_same_function_in_python(ask):
 
 
 def test_types(ask):
-    functions = [rb.udf(each) for each in (lib.shout, lib.first, lib.digits)]
+    functions = [rb.udf(lib.shout), rb.udf(lib.digits), rb.udf(lib.first, name="first_of")]
     functions.append(rb.udf(lib.square, signatures=[((int,), int), ((float,), float)]))
     functions.append(rb.udf(lib.split, name="parts", signatures=[((float,), Parts)]))
-    sql = "SELECT (shout('ö', 2), shout('a', NULL), shout(NULL, 1), first_of([1.5]), digits(42), square(3), square(0.5::DOUBLE), parts(2.5))"
-    functions[1] = rb.udf(lib.first, name="first_of")
+    sql = """SELECT (shout('ö', 2), shout('a', NULL), shout(NULL, 1), first_of([1.5]), digits(42),
+                     square(3), square(0.5::DOUBLE), parts(2.5))"""
     assert ask(sql, *functions) == [("ö!!", None, None, 1.5, [4, 2], 9, 0.25, {"whole": 2, "fraction": 0.5})]
 
 
 def test_a_template_needs_signatures():
-    with pytest.raises(rb.CompileError, match="square is overloaded or a template. Pass signatures="):
+    with pytest.raises(rb.CompileError, match=r"square is overloaded or a template. Pass signatures="):
         rb.udf(lib.square)
 
 
@@ -102,7 +102,7 @@ def test_a_python_function_calls_cpp_and_sees_its_variables(ask):
 
 def test_an_exception_fails_the_query(ask):
     checked = rb.udf(lib.checked)
-    with pytest.raises(duckdb.Error, match="checked.*CppError.*not three"):
+    with pytest.raises(duckdb.Error, match=r"checked.*CppError.*not three"):
         ask("SELECT sum(checked(i)) FROM range(9) t(i)", checked)
     assert ask("SELECT sum(checked(nullif(i, 3))) FROM range(9) t(i)") == [33]
     for call in (lambda: checked(np.arange(9)), numba.njit(lambda: checked(3))):
@@ -147,11 +147,12 @@ def test_what_is_no_aggregate():
 
 
 def test_pickles_compile_again_in_another_process(script, tmp_path):
-    things = lib, lib.square, rb.udf(lib.wave), rb.aggregate(lib.Mean), rb.aggregate(lib.Different)
-    (tmp_path / "things").write_bytes(pickle.dumps(things))
+    things = lib, lib.Mean, lib.square, rb.udf(lib.wave), rb.aggregate(lib.Mean), rb.aggregate(lib.Different)
+    (tmp_path / "things").write_bytes(cloudpickle.dumps(things))
     printed = script(f"""
         import pickle
-        lib, square, wave, mean, different = pickle.load(open({str(tmp_path / "things")!r}, "rb"))
+        lib, Mean, square, wave, mean, different = pickle.load(open({str(tmp_path / "things")!r}, "rb"))
+        assert Mean is lib.Mean
         print(square(3), wave(0.0, 0.0), mean(np.arange(3.0)), different(np.array(["a"])), lib.count_states())
     """)
     assert printed == "9 1.0 1.0 1 0"

@@ -47,7 +47,8 @@ def test_a_shared_library_in_a_folder_with_an_odd_name(tmp_path):
     )
     (folder / "tally.cpp").write_text(
         '#include "tally.hpp"\n#include <stdexcept>\nlong total = 0;\nTally::~Tally() = default;\n'
-        'std::string Tally::add(long x) { if (x < 0) throw std::range_error("below"); return std::to_string(total += x); }'
+        'std::string Tally::add(long x) { if (x < 0) throw std::range_error("below");'
+        "return std::to_string(total += x); }"
     )
     subprocess.run(["g++", "-shared", "-fPIC", "tally.cpp", "-o", "libtally.so"], cwd=folder, check=True)
     lib = rb.cpp('#include "tally.hpp"', include_dirs=[folder], libraries=["tally"], library_dirs=[folder])
@@ -61,20 +62,21 @@ def test_a_shared_library_in_a_folder_with_an_odd_name(tmp_path):
 
 
 def test_two_libraries_may_define_the_same_names(ask):
-    source = "long count = {0}; struct Thing {{ long value() {{ return {0} * ++count; }} }}; long one() {{ return {0}; }}"
+    source = "long count = {0}; struct Thing {{ long value() {{ return {0} * ++count; }} }};"
+    source += "long one() {{ return {0}; }}"
     first, second = rb.cpp(source.format(1)), rb.cpp(source.format(10))
     value = numba.njit(lambda thing: thing.value())
     assert (value(first.Thing()), value(second.Thing()), first.count, second.count) == (2, 110, 2, 11)
     assert numba.njit(lambda: first.Thing().value() + second.Thing().value())() == 123
     assert [ask("SELECT one()", rb.udf(each.one)) for each in (first, second)] == [[1], [10]]
-    with pytest.raises(rb.CppCompileError, match="from another call of rb.cpp"):
+    with pytest.raises(rb.CppCompileError, match=r"from another call of rb.cpp"):
         first.Thing(second.Thing())
 
 
 PROGRAM = """
     import os, subprocess, sys, numba
     started = []
-    sys.addaudithook(lambda event, details: started.append(1) if event == "subprocess.Popen" and "clang" in str(details) else None)
+    sys.addaudithook(lambda event, details: event == "subprocess.Popen" and started.append(details))
     lib = rb.cpp(
         '#include "part.hpp"\\nlong calls = 0; struct Sum { long get() { ++calls; return PART + FLAG; } };'
         "long sum() { return Sum().get(); }",
@@ -87,7 +89,8 @@ PROGRAM = """
         return sum.get(), lib.Sum()
 
     found, made = jitted(lib.Sum())
-    print(found, made.get(), rb.udf(lib.sum)(), lib.calls, "compiled" if started else "cached", len(jitted.stats.cache_hits))
+    print(found, made.get(), rb.udf(lib.sum)(), lib.calls, end=" ")
+    print("compiled" if "clang" in str(started) else "cached", len(jitted.stats.cache_hits))
 """
 
 
@@ -107,3 +110,9 @@ def test_the_caches_are_used_and_never_stale(script, tmp_path):
     (tmp_path / "first" / "part.hpp").write_text("#define PART 3")
     assert run() == "13 13 13 3 compiled 0"
     assert run(20) == "23 23 23 3 compiled 0"
+
+
+def test_the_example(script):
+    example = Path(__file__).parents[2] / "examples" / "kalman.py"
+    printed = script(f"import runpy; runpy.run_path({str(example)!r}, run_name='__main__')").splitlines()
+    assert [line.rpartition(": ")[2] for line in printed[:2]] == ["5.31 m/s", "0.26 m/s"]

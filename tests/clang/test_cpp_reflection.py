@@ -1,3 +1,5 @@
+import doctest
+import importlib
 import pydoc
 import rlcompleter
 
@@ -36,7 +38,10 @@ def test_dir_lists_what_the_source_declares():
 
 def test_tab_completion():
     completer = rlcompleter.Completer({"lib": lib, "point": lib.geo.Point()})
-    assert [each.rstrip("()") for each in completer.attr_matches("lib.geo.a")] == ["lib.geo.add", "lib.geo.area"]
+    assert [each.rstrip("()") for each in completer.attr_matches("lib.geo.a")] == [
+        "lib.geo.add",
+        "lib.geo.area",
+    ]
     assert [each.rstrip("()") for each in completer.attr_matches("point.n")] == ["point.norm"]
 
 
@@ -70,3 +75,9 @@ def test_reflect():
     assert (point.cpp_type, point.size) == ("geo::Point", 24)
     assert list(point.data_members.items()) == [("tag", "int"), ("x", "double")]
     assert (box.cpp_type, box.size, box.data_members) == ("geo::Box<float>", 4, {"content": "float"})
+
+
+@pytest.mark.parametrize("name", ["rabbet.cpp", "rabbet.cpp.entities", "rabbet.cpp.reflection"])
+def test_docstrings(name):
+    failed, attempted = doctest.testmod(importlib.import_module(name))
+    assert (failed, attempted > 0) == (0, True)

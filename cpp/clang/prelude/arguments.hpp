@@ -33,7 +33,7 @@ struct Any {
     Holder& holder;
     template <class T>
         requires(!std::is_const_v<T> && can_convert<T, Holder>)
-    operator T() const {
+    operator T() const {  // NOLINT(misc-explicit-constructor)
         return convert<T>(holder);
     }
 };
@@ -81,7 +81,7 @@ Fit fit(T value, const Limit& limit) {
 template <class To, class From>
 To checked(From value) {
     if constexpr (is<To, std::complex>) {
-        using Part = typename To::value_type;
+        using Part = To::value_type;
         return {checked<Part>(std::real(value)), checked<Part>(std::imag(value))};
     } else {
         Limit limit{std::is_same_v<To, float> ? Limit::single : Limit::none, 0, 0};
@@ -89,7 +89,8 @@ To checked(From value) {
             limit = {Limit::whole, std::numeric_limits<To>::min(), std::numeric_limits<To>::max()};
         }
         const Fit found = fit(value, limit);
-        if (found == Fit::out_of_range) rabbet_cpp_refuse(Status::overflow, "a number does not fit its C++ type");
+        if (found == Fit::out_of_range)
+            rabbet_cpp_refuse(Status::overflow, "a number does not fit its C++ type");
         if (found == Fit::has_fraction) {
             rabbet_cpp_refuse(Status::bad_value, "a number has a fraction, but its C++ type is an integer");
         }
@@ -120,12 +121,13 @@ class WithMemory {
     // A std::vector, a std::array or a span of constants, from `item(index, type_identity<element>)`.
     template <class T, class Item>
     T sequence(std::size_t count, Item item) {
-        using Element = typename T::value_type;
+        using Element = T::value_type;
         if constexpr (is_span<T>) {
             return T(keep([&] { return sequence<std::vector<Element>>(count, item); }));
         } else if constexpr (is_std_array<T>) {
             T made;
-            if (count != made.size()) rabbet_cpp_refuse(Status::bad_value, "a std::array needs another length");
+            if (count != made.size())
+                rabbet_cpp_refuse(Status::bad_value, "a std::array needs another length");
             for (std::size_t i = 0; i < count; ++i) made[i] = item(i, std::type_identity<Element>());
             return made;
         } else {
@@ -175,7 +177,7 @@ struct Number : WithoutMemory {
         T value;
         template <Whole U>
             requires(!std::is_same_v<U, bool>)
-        operator U() const {
+        operator U() const {  // NOLINT(misc-explicit-constructor)
             return checked<U>(value);
         }
     };
@@ -242,8 +244,8 @@ class Text : public WithMemory {
     }
 
     template <class U>
-    static constexpr bool converts =
-        std::is_same_v<U, std::string> || std::is_same_v<U, std::string_view> || std::is_same_v<U, const char*>;
+    static constexpr bool converts = std::is_same_v<U, std::string> || std::is_same_v<U, std::string_view> ||
+                                     std::is_same_v<U, const char*>;
     template <class U>
     U to() {
         if constexpr (std::is_pointer_v<U>) {
@@ -283,7 +285,9 @@ class Array : public WithMemory {
     std::span<const T> const_span() { return span_of<const T>(pointer(), run_.count); }
     T* pointer() { return static_cast<T*>(run_.data); }
     std::string_view view() { return {static_cast<const char*>(run_.data), run_.count}; }
-    std::string&& string() { return std::move(keep([this] { return std::string(view()); })); }
+    std::string&& string() {
+        return std::move(keep([this] { return std::string(view()); }));
+    }
     Value&& get() {
         return std::move(keep([this] { return Value(pointer(), pointer() + run_.count); }));
     }
@@ -371,7 +375,7 @@ class Tuple : public WithMemory {
     Value get() { return to<Value>(); }
     auto tuple() -> std::tuple<typename Item::Value...> { return to<std::tuple<typename Item::Value...>>(); }
 
-    void lend(Lender*& next) const {
+    void lend(Lender*& next) const {  // NOLINT(bugprone-derived-method-shadowing-base-method)
         WithMemory::lend(next);
         std::apply([&](const Item&... item) { (item.lend(next), ...); }, items_);
     }
@@ -393,9 +397,10 @@ class Tuple : public WithMemory {
         if constexpr (TupleLike<U>) {
             return U{convert<std::remove_cv_t<std::tuple_element_t<index, U>>>(std::get<index>(items_))...};
         } else {
-            using E = typename U::value_type;
+            using E = U::value_type;
             std::array<E, sizeof...(Item)> made{convert<E>(std::get<index>(items_))...};
-            return sequence<U>(made.size(), [&](std::size_t position, auto) { return std::move(made[position]); });
+            return sequence<U>(made.size(),
+                               [&](std::size_t position, auto) { return std::move(made[position]); });
         }
     }
 
@@ -457,7 +462,8 @@ class Object {
     // Through a smart pointer.
     decltype(auto) self() const {
         if constexpr (Smart<Value>) {
-            if (!get()) rabbet_cpp_refuse(Status::bad_value, "this smart pointer is empty: it was moved or reset");
+            if (!get())
+                rabbet_cpp_refuse(Status::bad_value, "this smart pointer is empty: it was moved or reset");
             return *get();
         } else {
             return get();
@@ -484,8 +490,9 @@ class Object {
 
     template <class U>
     static constexpr bool converts =
-        std::is_pointer_v<U> ? std::is_convertible_v<T*, U>
-                             : std::is_same_v<U, Value> || (Smart<U> && Smart<Value> && std::is_convertible_v<T, U>);
+        std::is_pointer_v<U>
+            ? std::is_convertible_v<T*, U>
+            : std::is_same_v<U, Value> || (Smart<U> && Smart<Value> && std::is_convertible_v<T, U>);
     template <class U>
     U to() const {
         if constexpr (std::is_pointer_v<U>) {

@@ -12,7 +12,8 @@
 namespace rabbet::thunk {
 
 // `owners` gets what must be released once the result has been read.
-using Function = std::int32_t(const Word* arguments, Word* result, MemInfo** owners, void** exception) noexcept;
+using Function = std::int32_t(const Word* arguments, Word* result, MemInfo** owners,
+                              void** exception) noexcept;
 
 template <class T>
 constexpr std::int64_t hash_of() {
@@ -49,7 +50,7 @@ template <class Asked>
 // A result that suits any use, for the first compilation.
 struct Anything {
     template <class T>
-    operator T() const;
+    operator T() const;  // NOLINT(misc-explicit-constructor)
 };
 
 // `Guess` is the result until there is an answer. With `R` void, the result has its natural type.
@@ -59,11 +60,12 @@ auto call_back(A... argument) {
     using Given = Answer<hash_of<Asked>()>;
     static_cast<void>(question<Asked>);
     if constexpr (requires { typename Given::Holder; }) {
-        using Holder = typename Given::Holder;
+        using Holder = Given::Holder;
         Word arguments[Asked::Arguments::words + 1]{};
         const DropGuard<typename Asked::Arguments> lent{arguments};
         Asked::Arguments::put(
-            arguments, [&] { return std::tuple<A...>(static_cast<A&&>(argument)...); }, [] { return Lenders(); });
+            arguments, [&] { return std::tuple<A...>(static_cast<A&&>(argument)...); },
+            [] { return Lenders(); });
         Word result[Holder::words + 1]{};
         Owner owners[Holder::lenders == 0 ? 1 : Holder::words];
         void* exception = nullptr;
@@ -107,11 +109,11 @@ struct Callback : WithoutMemory {
         template <class R, class... A>
         using Pointer = R (*)(A...);
         template <class R, class... A>
-        operator Pointer<R, A...>() const {
+        operator Pointer<R, A...>() const {  // NOLINT(misc-explicit-constructor)
             return typed<R, A...>;
         }
         template <class R, class... A>
-        operator std::function<R(A...)>() const {
+        operator std::function<R(A...)>() const {  // NOLINT(misc-explicit-constructor)
             return [](A... argument) -> R { return typed<R, A&&...>(static_cast<A&&>(argument)...); };
         }
     };

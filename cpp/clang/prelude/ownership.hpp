@@ -68,7 +68,7 @@ inline constexpr std::size_t offset_of = [] {
 template <class T>
 T load(const Word* words) {
     T value;
-    __builtin_memcpy(static_cast<void*>(&value), words, sizeof value);
+    __builtin_memcpy(static_cast<void*>(&value), words, sizeof(T));
     return value;
 }
 

@@ -51,7 +51,8 @@ template <class Written, class... Holder>
 
 // A function's result and parameters as one tuple's types, for rb.udf and rb.aggregate.
 template <class R, class... A>
-using Prototype = std::tuple<std::conditional_t<std::is_void_v<R>, std::nullopt_t, std::remove_cvref_t<R>>, std::remove_cvref_t<A>...>;
+using Prototype = std::tuple<std::conditional_t<std::is_void_v<R>, std::nullopt_t, std::remove_cvref_t<R>>,
+                             std::remove_cvref_t<A>...>;
 template <class R, class... A>
 Prototype<R, A...> prototype(R (*function)(A...));
 template <class R, class C, class... A>

@@ -128,8 +128,9 @@ auto evaluated(const T& lazy) {
 template <class T>
 T&& assignable(T&& target) {
     using Plain = std::remove_cvref_t<T>;
-    static_assert(!is_span<Plain> && !std::is_same_v<Plain, std::string_view> && !std::is_same_v<Plain, const char*>,
-                  "a view cannot be assigned to, since nothing would own what it shows");
+    static_assert(
+        !is_span<Plain> && !std::is_same_v<Plain, std::string_view> && !std::is_same_v<Plain, const char*>,
+        "a view cannot be assigned to, since nothing would own what it shows");
     return static_cast<T&&>(target);
 }
 
@@ -142,8 +143,9 @@ struct BitField {
     Wanted wanted;
 
     T kept() const { return after == static_cast<T>(wanted) ? after : before; }
-    ~BitField() noexcept(false) {
-        if (after != static_cast<T>(wanted)) rabbet_cpp_refuse(Status::overflow, "a number does not fit its bit-field");
+    ~BitField() noexcept(false) {  // NOLINT(bugprone-unsafe-to-allow-exceptions)
+        if (after != static_cast<T>(wanted))
+            rabbet_cpp_refuse(Status::overflow, "a number does not fit its bit-field");
     }
 };
 

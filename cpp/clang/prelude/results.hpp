@@ -43,7 +43,13 @@ constexpr Node node_of(Kind kind, std::int64_t traits) {
         using Layout = std::conditional_t<std::is_abstract_v<T>, void*, T>;
         traits |= __is_trivially_destructible(T) ? needs_no_destructor : 0;
         traits |= std::is_trivially_copyable_v<T> ? is_trivially_copyable : 0;
-        return {kind, traits, sizeof(T), alignof(T), name_of<T>(), std::addressof(sample<T, Layout>), &holds_pointers<T>};
+        return {kind,
+                traits,
+                sizeof(T),
+                alignof(T),
+                name_of<T>(),
+                std::addressof(sample<T, Layout>),
+                &holds_pointers<T>};
     }
 }
 
@@ -53,7 +59,7 @@ struct Parts {};
 template <class R>
 struct Choice;
 template <class R>
-using Result = typename decltype(Choice<R>::choose())::type;
+using Result = decltype(Choice<R>::choose())::type;
 
 template <class Described, class... Part>
 constexpr std::size_t count_nodes(Parts<Part...>) {
@@ -167,14 +173,15 @@ struct DropGuard {
 
 template <class T>
 struct ListResult {
-    using Moved = typename T::value_type;
+    using Moved = T::value_type;
     using Item = Result<Moved>;
     using Of = Parts<Item>;
     static constexpr std::size_t words = words_of<Run>;
     static constexpr Node node() { return {Kind::list}; }
     static void drop(const Word* words) {
         const auto run = load<Run>(words);
-        for (std::size_t i = 0; i < run.count; ++i) Item::drop(static_cast<Word*>(run.data) + i * Item::words);
+        for (std::size_t i = 0; i < run.count; ++i)
+            Item::drop(static_cast<Word*>(run.data) + i * Item::words);
         NRT_decref(run.owner);
     }
     static void put(Word* target, auto&& make, auto&& lenders) {
@@ -208,7 +215,9 @@ struct TupleResult<R, std::index_sequence<index...>> {
     using Of = Parts<Result<Item<index>>...>;
     static constexpr std::size_t words = (Result<Item<index>>::words + ... + 0);
     static constexpr Node node() { return {Kind::tuple}; }
-    static void drop([[maybe_unused]] const Word* words) { (Result<Item<index>>::drop(words + start<index>), ...); }
+    static void drop([[maybe_unused]] const Word* words) {
+        (Result<Item<index>>::drop(words + start<index>), ...);
+    }
     static void put([[maybe_unused]] Word* target, auto&& make, auto&& lenders) {
         [[maybe_unused]] auto&& items = make();
         (Result<Item<index>>::put(
@@ -230,7 +239,8 @@ struct OptionalResult {
         if (!made) return;
         target[0] = 1;
         Item::put(
-            target + 1, [&]() -> decltype(auto) { return Unwrap()(static_cast<decltype(made)>(made)); }, lenders);
+            target + 1, [&]() -> decltype(auto) { return Unwrap()(static_cast<decltype(made)>(made)); },
+            lenders);
     }
 };
 
@@ -324,7 +334,8 @@ struct Choice {
     using As = std::type_identity<U>;
     template <class Container>
     using ElementOf = std::remove_reference_t<decltype(*std::data(std::declval<Container&>()))>;
-    static constexpr bool has_elements = requires { requires Element<std::remove_const_t<ElementOf<Target>>>; };
+    static constexpr bool has_elements =
+        requires { requires Element<std::remove_const_t<ElementOf<Target>>>; };
 
     static auto choose() {
         if constexpr (std::is_void_v<T> || std::is_null_pointer_v<T> || std::is_same_v<T, std::nullopt_t>) {
@@ -348,7 +359,8 @@ struct Choice {
             return As<OptionalResult<Result<PartType<R, typename T::value_type>>, Content>>();
         } else if constexpr (Smart<T>) {
             constexpr bool stays = is_borrowed && !is<T, std::shared_ptr>;
-            return As<OptionalResult<std::conditional_t<stays, BorrowedResult<Target>, NewResult<T>>, Itself>>();
+            return As<
+                OptionalResult<std::conditional_t<stays, BorrowedResult<Target>, NewResult<T>>, Itself>>();
         } else {
             return choose_for_container();
         }

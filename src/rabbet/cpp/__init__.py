@@ -44,4 +44,4 @@ class _Package(ModuleType):
 
 
 sys.modules[__name__].__class__ = _Package
-__doc__ = cpp.__doc__
+__doc__ = str(cpp.__doc__)

@@ -37,7 +37,7 @@ def resolver(library: Library, expression: Expression) -> Callable[..., tuple[An
                 thunk.result.may_borrow,
                 functools.partial(_fail, thunk),
                 _described(thunk.result),
-                list(map(_described, thunk.arguments, arguments)),
+                list(map(_described, thunk.arguments, arguments, strict=False)),
             )
 
     return resolve
@@ -61,7 +61,9 @@ def shape_of(value: Any, depth: int = 0) -> Shape:
         return shapes.number(plain or value.dtype)  # type: ignore[union-attr]
     if isinstance(value, np.ndarray):
         if hasattr(value, "mask"):
-            raise TypeError("C++ would not see the mask of a masked array. Pass its .filled() or .compressed()")
+            raise TypeError(
+                "C++ would not see the mask of a masked array. Pass its .filled() or .compressed()"
+            )
         return shapes.array(value.dtype, is_const=not (value.flags.carray and value.dtype.isnative))
     if isinstance(value, tuple):
         return Shape(Kind.tuple, tuple(shape_of(item, depth + 1) for item in value))
@@ -84,11 +86,13 @@ def _common(first: Shape, second: Shape) -> Shape:
         return _FLOAT
     if {first.kind, second.kind} & {Kind.nothing, Kind.optional}:
         values = [each.parts[0] if each.kind is Kind.optional else each for each in (first, second)]
-        return Shape(Kind.optional, (functools.reduce(_common, (each for each in values if each != shapes.NOTHING)),))
+        return Shape(
+            Kind.optional, (functools.reduce(_common, (each for each in values if each != shapes.NOTHING)),)
+        )
     if first.kind is second.kind is Kind.list and shapes.NOTHING in (*first.parts, *second.parts):
         return second if shapes.NOTHING in first.parts else first
     if first.kind is second.kind in (Kind.list, Kind.tuple) and len(first.parts) == len(second.parts):
-        return Shape(first.kind, tuple(map(_common, first.parts, second.parts)))
+        return Shape(first.kind, tuple(map(_common, first.parts, second.parts, strict=False)))
     raise TypeError(f"a list's items must have one type for C++, but this has {first} and {second}")
 
 

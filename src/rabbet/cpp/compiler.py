@@ -36,7 +36,11 @@ class Compiler:
     ) -> subprocess.CompletedProcess[bytes]:
         try:
             return subprocess.run(
-                [*self.command, *arguments], input=source.encode(), capture_output=True, cwd=folder, check=False
+                [*self.command, *arguments],
+                input=source.encode(),
+                capture_output=True,
+                cwd=folder,
+                check=False,
             )
         except OSError as error:
             raise CppCompileError(f"{self.command[0]} cannot be run: {error}") from None
@@ -50,7 +54,10 @@ def find() -> Compiler:
     if zig is not None and zig.origin is not None:
         folder = Path(zig.origin).parent
         # Not `zig c++`, which has a standard library of its own: rabbet's runtime uses the system's.
-        program, arguments = shutil.which(folder / "zig"), ("clang", "-isystem", str(folder / "lib" / "include"))
+        program, arguments = (
+            shutil.which(folder / "zig"),
+            ("clang", "-isystem", str(folder / "lib" / "include")),
+        )
     else:
         program = shutil.which(chosen or "clang++")
     if program is None:

@@ -5,6 +5,7 @@ import typing
 from typing import Any
 
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 
 from rabbet import _core
 from rabbet.cpp import calls, names, shapes
@@ -62,12 +63,12 @@ class Namespace(Entity):
 class Callable(Entity, _core.CppOperation):
     """A function with all its overloads, a template, or another name for a number's type."""
 
-    def __new__(cls, name: Name) -> "Callable":
+    def __new__(cls, name: Name) -> Callable:
         made = super().__new__(cls, calls.resolver(name.library, name.calling()))
         made._cpp_, made.__doc__ = name, name.manual
         return made
 
-    def __get__(self, instance: object, owner: object = None) -> "Callable":
+    def __get__(self, instance: object, owner: object = None) -> Callable:
         return self
 
     def __getitem__(self, arguments: Any) -> Any:
@@ -142,7 +143,9 @@ def shape_of_annotation(given: Any) -> Shape:
     if given in (None, str, bytes):
         return {None: shapes.NOTHING, str: shapes.TEXT, bytes: shapes.BYTES}[given]
     if not isinstance(given, type | np.dtype):
-        raise TypeError(f"expected a type, such as float, np.int32, list[str] or a C++ class, not {given!r:.80}")
+        raise TypeError(
+            f"expected a type, such as float, np.int32, list[str] or a C++ class, not {given!r:.80}"
+        )
     return shapes.number(given)
 
 
@@ -173,9 +176,15 @@ _from_elsewhere: dict[tuple[Source, str], Library] = {}
 
 
 def _revived(
-    source: Source, identity: str, role: Role, shown: str, text: str, declarations: tuple[str, ...], is_type: bool
+    source: Source,
+    identity: str,
+    role: Role,
+    shown: str,
+    text: str,
+    declarations: tuple[str, ...],
+    is_type: bool,
 ) -> Any:
-    with names.global_compiler_lock:
+    with global_compiler_lock:
         library = libraries.get(identity) or _from_elsewhere.get((source, identity))
         if library is None:
             library = _from_elsewhere[source, identity] = Library(source)

@@ -53,8 +53,16 @@ def assignment(shown: str, target: str, value: str, declarations: tuple[str, ...
 
 # By the name in Python's `operator` module.
 ARITHMETIC = {
-    **{"add": "+", "sub": "-", "mul": "*", "truediv": "/", "mod": "%"},
-    **{"lshift": "<<", "rshift": ">>", "and": "&", "or": "|", "xor": "^"},
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "truediv": "/",
+    "mod": "%",
+    "lshift": "<<",
+    "rshift": ">>",
+    "and": "&",
+    "or": "|",
+    "xor": "^",
 }
 COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 UNARY = {"neg": "-", "pos": "+", "invert": "~"}

@@ -98,13 +98,16 @@ def _forms(shape: Shape, name: str, is_operand: bool, checks_first: bool) -> lis
 def _combinations(forms: Sequence[Sequence[str]], groups: Sequence[object]) -> Iterator[tuple[str, ...]]:
     """Those that leave the natural forms least come first. The arguments of a group change together."""
     names = list(dict.fromkeys(groups))
-    sizes = [max(len(each) for each, group in zip(forms, groups, strict=True) if group == name) for name in names]
+    sizes = [
+        max(len(each) for each, group in zip(forms, groups, strict=True) if group == name) for name in names
+    ]
     pending = [(0, (0,) * len(names))]
     seen = set(pending)
     while pending:
         cost, choice = heapq.heappop(pending)
         yield tuple(
-            each[min(choice[names.index(group)], len(each) - 1)] for each, group in zip(forms, groups, strict=True)
+            each[min(choice[names.index(group)], len(each) - 1)]
+            for each, group in zip(forms, groups, strict=True)
         )
         for index, size in enumerate(sizes):
             following = (cost + 1, (*choice[:index], choice[index] + 1, *choice[index + 1 :]))
@@ -132,7 +135,12 @@ def _candidates(
             forms[index].insert(0, f"rabbet_::view_for<{index - first}>(a{index}, {expression.address})")
 
     def filled(pattern: str, chosen: Sequence[str]) -> str:
-        words = {"self": "a0.self()", "own": "a0.get()", "rest": ", ".join(chosen[first:count]), "items": ", ".join(chosen[count:])}
+        words = {
+            "self": "a0.self()",
+            "own": "a0.get()",
+            "rest": ", ".join(chosen[first:count]),
+            "items": ", ".join(chosen[count:]),
+        }
         words |= {str(index): form for index, form in enumerate(chosen)}
         return re.sub(r"\$(\w+)", lambda match: words[match[1]], pattern)
 
@@ -173,14 +181,18 @@ def call(
             f"template <> struct rabbet_::Answer<{key}> {{ using Holder = {holder(shape)}; "
             f"static constexpr auto function = {CALLBACK}{key}; }};",
         ]
-    lines += ["#pragma clang diagnostic push", *(f'#pragma clang diagnostic warning "-W{each}"' for each in _NARROWING)]
+    lines += [
+        "#pragma clang diagnostic push",
+        *(f'#pragma clang diagnostic warning "-W{each}"' for each in _NARROWING),
+    ]
     lines += [recipe, "#pragma clang diagnostic pop", described(result)]
     lines += _entry(holders, [(shape, offset) for shape, offset, _ in held])
     return Code("\n".join(lines), recipe, result, tuple(each[2] for each in held), is_exhaustive)
 
 
 def described(result: str) -> str:
-    return f'using rabbet_result = {result};\nextern "C" constexpr rabbet_::Description<rabbet_result> {DESCRIPTION}{{}};'
+    description = f'extern "C" constexpr rabbet_::Description<rabbet_result> {DESCRIPTION}{{}};'
+    return f"using rabbet_result = {result};\n{description}"
 
 
 def _entry(holders: Sequence[str], held: Sequence[tuple[Shape, int]]) -> list[str]:

@@ -1,15 +1,13 @@
-"""`rb.udf` and `rb.aggregate` of C++: each is a small Python body that calls it, and so an ordinary kernel."""
+"""`rb.udf` and `rb.aggregate` of C++: a small Python body calls it, so each is an ordinary kernel."""
 
-import inspect
 import types as python_types
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rabbet._core import Kind as ValueKind
-from rabbet.cpp import calls, entities, expressions, names
+from rabbet.cpp import calls, entities, names
 from rabbet.cpp.expressions import Expression
 from rabbet.cpp.names import Name, Role
 from rabbet.cpp.shapes import Kind, Shape
@@ -17,23 +15,32 @@ from rabbet.errors import CompileError, CppCompileError
 from rabbet.functions import declaration
 from rabbet.functions.declaration import Declaration, Options
 from rabbet.functions.state_class import StateClass
-from rabbet.functions.types import ForeignType
 
 _MOST_INLINE_WORDS = 64
 
 
-def declare_function(function: Any, name: str | None, signatures: Any, local_names: Any, options: Options) -> Declaration:
+def declare_function(
+    function: Any, name: str | None, signatures: Any, local_names: Any, options: Options
+) -> Declaration:
     found: Name = function._cpp_
     if found.role is not Role.function:
         raise CompileError(f"rb.udf takes a function, but {found.shown or 'a library'} is a {found.role}")
     annotations: list[Any] = []
     if signatures is None:
         advice = "Pass signatures=, as in signatures=[((float,), float)]"
-        result, *parameters = _prototype(found, f"&{found.text}", f"{found.shown} is overloaded or a template. {advice}")
+        result, *parameters = _prototype(
+            found, f"&{found.text}", f"{found.shown} is overloaded or a template. {advice}"
+        )
         annotations = [_annotation(found, each) for each in [*parameters, result]]
     first = signatures[0] if isinstance(signatures, Sequence) and signatures else None
     arity = len(first[0]) if isinstance(first, Sequence) and first and isinstance(first[0], Sequence) else 1
-    body = _body(found, "return target({})", len(annotations) - 1 if annotations else arity, annotations, target=function)
+    body = _body(
+        found,
+        "return target({})",
+        len(annotations) - 1 if annotations else arity,
+        annotations,
+        target=function,
+    )
     return declaration.declare_function(body, name, signatures, local_names, options)
 
 
@@ -54,22 +61,30 @@ def declare_aggregate(cls: Any, name: str | None, options: Options) -> Declarati
     fields: dict[str, Any] = {}
     if is_inline and known.size <= 8 * _MOST_INLINE_WORDS:
         text = f"rabbet_::initial_words<{found.text}>()"
-        initial = calls.operation(found.library, Expression(f"{found.shown}()", (text,), found.declarations))()
+        initial = calls.operation(
+            found.library, Expression(f"{found.shown}()", (text,), found.declarations)
+        )()
         fields = {f"word_{index}": word for index, word in enumerate(initial)}
     from rabbet.cpp.jitted.states import HeapState, object_in
 
-    target = object_in(found.shape, is_inline=bool(fields))
-    other = replace(target, shape=replace(found.shape, is_const=True))
+    target = object_in(cls, is_inline=bool(fields))
+    other = replace(target, is_const=True)
     annotations = [_annotation(found, each) for each in parameters]
     members = {
-        "update": _body(found, "target(self).update({})", len(parameters), [*annotations, None], True, target=target),
+        "update": _body(
+            found, "target(self).update({})", len(parameters), [*annotations, None], True, target=target
+        ),
         "combine": _body(found, "target(self).combine(other({}))", 1, [], True, target=target, other=other),
-        "finalize": _body(found, "return target(self).finalize({})", 0, [_annotation(found, result)], True, target=target),
+        "finalize": _body(
+            found, "return target(self).finalize({})", 0, [_annotation(found, result)], True, target=target
+        ),
         "__annotations__": dict.fromkeys(fields, np.uint64),
     }
     made = declaration.declare_aggregate(type(_short_name(found), (), members | fields), name, {}, options)
     assert made.state is not None
-    state = made.state if fields else StateClass({"object": HeapState(found)}, {"object": cls}, made.state.methods)
+    state = (
+        made.state if fields else StateClass({"object": HeapState(cls)}, {"object": cls}, made.state.methods)
+    )
     return replace(made, state=state)
 
 
@@ -100,7 +115,9 @@ def _short_name(found: Name) -> str:
     return found.shown.partition("<")[0].rpartition(":")[2]
 
 
-def _body(found: Name, statement: str, arity: int, annotations: list[Any], has_self: bool = False, **names: Any) -> Any:
+def _body(
+    found: Name, statement: str, arity: int, annotations: list[Any], has_self: bool = False, **names: Any
+) -> Any:
     """The annotations are those of the parameters and then the result's, or none."""
     parameters = [f"x{index + 1}" for index in range(arity)]
     listed = ", ".join(["self"] * has_self + parameters)

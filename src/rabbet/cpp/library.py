@@ -27,7 +27,7 @@ _MOST_CALLBACK_ROUNDS = 8
 FAILURES: dict[int, type[Exception]] = {1: CppError, 2: OverflowError, 3: ValueError, 4: IndexError}
 RAISED_BY_CALLBACK, _FIRST_UNFIT = 5, 6
 
-libraries: dict[str, "Library"] = {}
+libraries: dict[str, Library] = {}
 _copies = collections.Counter[str]()
 
 
@@ -43,7 +43,7 @@ class Callback:
 
 @dataclass(frozen=True, eq=False)
 class Thunk:
-    library: "Library"
+    library: Library
     shown: str
     arguments: tuple[Shape, ...]
     result: Shape
@@ -52,7 +52,7 @@ class Thunk:
     unfit: dict[int, tuple[type[Exception], str]]  # by status
 
     @property
-    def prerequisite(self) -> "Prerequisite":
+    def prerequisite(self) -> Prerequisite:
         return Prerequisite(self.library.identity, self.unit.storage, self.unit.imports)
 
 
@@ -115,7 +115,9 @@ class Library:
         self.require_own(shown, arguments)
         attempt, callbacks, first_report = forms.Attempt(), dict[int, Callback](), None
         for _ in range(_MOST_CALLBACK_ROUNDS + 3):
-            code = forms.call(expression, arguments, attempt, {k: each.result for k, each in callbacks.items()})
+            code = forms.call(
+                expression, arguments, attempt, {k: each.result for k, each in callbacks.items()}
+            )
             read = functools.partial(units.read_thunk, code.text, self._variables, callbacks)
             unit = self.precompiled.compile(units.EMIT, code.text, read)
             if isinstance(unit, str):
@@ -209,8 +211,6 @@ class Library:
                 parts[0] if parts else None,
             )
         return replace(shape, parts=(), cpp_type=self._types[node.identity])
-
-
 
 
 def _digest(text: str) -> str:

@@ -51,7 +51,11 @@ class Linker:
                 self._resolve(name)
         # A variable of an inline function, such as a singleton, is one with a shared library's.
         for name in defined:
-            if name.startswith("_Z") and name not in self._own and (address := system.find(name, self._shared)):
+            if (
+                name.startswith("_Z")
+                and name not in self._own
+                and (address := system.find(name, self._shared))
+            ):
                 self._publish(name, address)
         if storage is not None and (not defined or not self._own.keys() >= {*defined}):
             self._define(storage)

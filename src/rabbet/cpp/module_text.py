@@ -67,7 +67,10 @@ def default_target(function: Any) -> str:
 
 def has_assembly(text: str) -> bool:
     """Other than empty statements and comments."""
-    return re.search(r'(?:^module asm|(?:call|invoke|callbr) .* asm(?: \w+)*) "[^"#]', text, re.MULTILINE) is not None
+    return (
+        re.search(r'(?:^module asm|(?:call|invoke|callbr) .* asm(?: \w+)*) "[^"#]', text, re.MULTILINE)
+        is not None
+    )
 
 
 def portable(module: Any, text: str, default: str, is_home_of: Collection[str]) -> Any:
@@ -78,19 +81,25 @@ def portable(module: Any, text: str, default: str, is_home_of: Collection[str]) 
     local = _thread_locals(module)
 
     def variable(match: re.Match[str]) -> str:
-        return f"@{match[1]} = {'' if match[1].strip(chr(34)) in is_home_of else 'available_externally '}global "
+        return (
+            f"@{match[1]} = {'' if match[1].strip(chr(34)) in is_home_of else 'available_externally '}global "
+        )
 
     text = _VARIABLE.sub(variable, text)
     text = re.sub(r"^(\$.* = comdat \w+|!llvm\.(module\.flags|ident) = .*)$", "", text, flags=re.MULTILINE)
     text = re.sub(rf",? comdat(\(\${_NAME}\))?(?=[ ,\n])(?![^\n]*\", align)", "", text)
     text = re.sub(rf"^(@{_NAME} = )(?:{_QUALIFIER})*alias ", r"\1internal alias ", text, flags=re.MULTILINE)
-    text = re.sub(rf"^(@{_NAME} = extern(?:al|_weak) |declare )(?:{_QUALIFIER})+", r"\1", text, flags=re.MULTILINE)
+    text = re.sub(
+        rf"^(@{_NAME} = extern(?:al|_weak) |declare )(?:{_QUALIFIER})+", r"\1", text, flags=re.MULTILINE
+    )
     # Code for the default processor takes its caller's; a function with a `target` attribute keeps that.
     text = text.replace(default, " ") if default else text
     text = re.sub(r"^(attributes #\d+ = \{) *\}", r'\1 "rabbet" }', text, flags=re.MULTILINE)
     if local:
         text = _FUNCTION.sub(lambda match: _with_thread_locals(match[0], local), text) + _THREAD_LOCAL_RUNTIME
-        text += "".join(f'@"{name}.name" = private constant [{len(name) + 1} x i8] c"{name}\\00"\n' for name in local)
+        text += "".join(
+            f'@"{name}.name" = private constant [{len(name) + 1} x i8] c"{name}\\00"\n' for name in local
+        )
     return ir_text.parse(text)
 
 
@@ -101,7 +110,7 @@ declare ptr @rabbet_cpp_foreign_thread_local(ptr) nounwind
 
 
 def _thread_locals(module: Any) -> dict[str, str]:
-    """For each, the call that gives this thread's address. Neither of LLVM's JITs has thread-local storage."""
+    """For each, the call that gives this thread's address. LLVM's JITs have no thread-local storage."""
     calls = {}
     for each in module.global_variables:
         text = str(each)
@@ -118,13 +127,17 @@ def _thread_locals(module: Any) -> dict[str, str]:
 
 def _with_thread_locals(function: str, calls: dict[str, str]) -> str:
     head, body = function.split("\n", 1)
-    added = []
+    added: list[str] = []
     for name, call in calls.items():
         body, count = re.subn(rf"@{re.escape(name)}(?![\w.$])", f"%local.{len(added)}", body)
         added += [f"%local.{len(added)} = call ptr @{call}"] if count else []
     if not added:
         return function
-    body = re.sub(r"(?:tail )?call .*@llvm\.threadlocal\.address\.p0\(.*(%local\.\d+)\).*", r"bitcast ptr \1 to ptr", body)
+    body = re.sub(
+        r"(?:tail )?call .*@llvm\.threadlocal\.address\.p0\(.*(%local\.\d+)\).*",
+        r"bitcast ptr \1 to ptr",
+        body,
+    )
     # What was a constant expression is now an instruction.
     member = re.compile(r"getelementptr [\w ]*\(([^()]*ptr %local\.\d+[^()]*)\)")
     while match := member.search(body):

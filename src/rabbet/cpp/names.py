@@ -63,7 +63,9 @@ class Name:
         shown = f"{self.shown}($rest)"
         if self.role is Role.function:
             owner = "std::remove_cvref_t<decltype(a0.self())>::" if self.is_member else ""
-            return Expression(shown, (f"{self._place}($rest)",), self.declarations, address=f"&{owner}{self.text}")
+            return Expression(
+                shown, (f"{self._place}($rest)",), self.declarations, address=f"&{owner}{self.text}"
+            )
         if self.role is Role.namespace:
             raise TypeError(f"{self.shown or 'a library'} is a namespace, which cannot be called")
         # A template without its arguments deduces them.
@@ -119,13 +121,19 @@ _COMPLETION = re.compile(r"^COMPLETION: (\w+)(?: \(([\w,]+)\))? : (.*?)(?: : (.*
 def _read_entries(done: CompletedProcess[bytes]) -> dict[str, Entry]:
     found: dict[str, Entry] = {}
     for name, tags, text, comment in _COMPLETION.findall(done.stdout.decode(errors="replace")):
-        if "Hidden" in tags or name in ("Pattern", "template", "operator") or name.startswith(("rabbet", "NRT_")):
+        if (
+            "Hidden" in tags
+            or name in ("Pattern", "template", "operator")
+            or name.startswith(("rabbet", "NRT_"))
+        ):
             continue
         result, rest = re.fullmatch(r"(?:\[#(.*?)#\])?(.*)", text).groups()  # type: ignore[union-attr]
         role = Role.template if rest.startswith(f"{name}<") else Role.type
         if result is not None:
             role = Role.function if "(" in rest else Role.value
-        line = re.sub(r"[<\[{]#|#[>\]}]", "", f"{result or ''} {rest}".strip()) + (comment and f"  // {comment}")
+        line = re.sub(r"[<\[{]#|#[>\]}]", "", f"{result or ''} {rest}".strip()) + (
+            comment and f"  // {comment}"
+        )
         entry = Entry(name, role, "Inaccessible" not in tags, result or "", (line,))
         name += "_" * keyword.iskeyword(name)
         earlier = found.get(name)
@@ -142,7 +150,8 @@ def _entry(scope: Name, name: str, others: Sequence[str] = ()) -> Entry:
     if name not in listed:
         close = difflib.get_close_matches(name, [*listed, *others], 1, 0.75)
         raise AttributeError(
-            f"{scope.shown or 'the C++ source'} has no '{name}'" + (f". Did you mean '{close[0]}'?" if close else "")
+            f"{scope.shown or 'the C++ source'} has no '{name}'"
+            + (f". Did you mean '{close[0]}'?" if close else "")
         )
     return listed[name]
 
@@ -155,7 +164,11 @@ def member(scope: Name, name: str) -> Name:
     entry = _entry(scope, name)
     shown = f"{scope.shown}::{entry.name}".removeprefix("::")
     found = Name(
-        scope.library_identity, entry.role, shown, f"{scope.text}::{entry.name}", scope.declarations,
+        scope.library_identity,
+        entry.role,
+        shown,
+        f"{scope.text}::{entry.name}",
+        scope.declarations,
         manual="\n".join(entry.lines),
     )
     if entry.role is not Role.type:
@@ -183,8 +196,13 @@ def attributes(known: CppType) -> dict[str, Name]:
         for name, entry in entries(scope).items():
             if entry.role in (Role.function, Role.value):
                 found[name] = Name(
-                    known.library, entry.role, f"{scope.shown}::{entry.name}", entry.name,
-                    is_member=True, is_of_pointer=is_of_pointer, manual="\n".join(entry.lines),
+                    known.library,
+                    entry.role,
+                    f"{scope.shown}::{entry.name}",
+                    entry.name,
+                    is_member=True,
+                    is_of_pointer=is_of_pointer,
+                    manual="\n".join(entry.lines),
                 )
     return found
 
@@ -225,7 +243,9 @@ def instance(name: Name, arguments: Any) -> Name:
     """`name<arguments>`. Each is C++ text, a Python or NumPy type, a Name, an integer, or an enumerator."""
     if name.role not in (Role.template, Role.function) or name.text.endswith(">"):
         raise TypeError(f"{name.shown or 'a library'} is not a template")
-    written = [_argument(name, each) for each in (arguments if isinstance(arguments, tuple) else (arguments,))]
+    written = [
+        _argument(name, each) for each in (arguments if isinstance(arguments, tuple) else (arguments,))
+    ]
     shown, text = (", ".join(each[index] for each in written) for index in (0, 1))  # type: ignore[misc]
     return _instance(name, shown, text, tuple(line for each in written for line in each[2]))
 
@@ -260,7 +280,9 @@ def _checked_text(text: str) -> str:
         depth += 1 if bracket in "<([" else -1
         if depth < 0:
             break
-    is_plain = re.fullmatch(r"[\w :,*&+\-.<>()\[\]]+", text, re.ASCII) and not re.search(r"<%|%>|<:(?!:)", text)
+    is_plain = re.fullmatch(r"[\w :,*&+\-.<>()\[\]]+", text, re.ASCII) and not re.search(
+        r"<%|%>|<:(?!:)", text
+    )
     if depth != 0 or not is_plain or len(text) > MAX_TEMPLATE_TEXT:
         raise ValueError(f"{text!r:.80} is not a C++ type or constant")
     return text

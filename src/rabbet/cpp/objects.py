@@ -1,5 +1,6 @@
 """A Python class for each C++ class and enumeration."""
 
+import copy
 import copyreg
 import functools
 from collections.abc import Callable, Iterator
@@ -17,8 +18,8 @@ from rabbet.cpp.shapes import CppType, Kind, Shape
 from rabbet.errors import CppCompileError
 from rabbet.functions.snapshot import Fingerprinted
 
-_classes: dict[CppType, "CppClass"] = {}
-_constructors: dict["CppClass", _core.CppOperation] = {}
+_classes: dict[CppType, CppClass] = {}
+_constructors: dict[CppClass, _core.CppOperation] = {}
 
 
 class CppClass(Fingerprinted, type):
@@ -29,7 +30,14 @@ class CppClass(Fingerprinted, type):
     _numba_type_ = entities.Entity._numba_type_
     _fingerprint_ = entities.Entity._fingerprint_
 
-    __call__ = property(_constructors.__getitem__)  # type: ignore[assignment]  # runs no Python code
+    __call__ = property(_constructors.get)  # runs no Python code
+
+    def __new__(cls, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> CppClass:
+        if "_cpp_" not in members:
+            raise TypeError(
+                f"{name}: a Python class cannot derive from a C++ class. Derive in the C++ source"
+            )
+        return super().__new__(cls, name, bases, members)
 
     def __getattribute__(cls, name: str) -> Any:
         if name == "mro" or (name.startswith("_") and name.endswith("_")):
@@ -94,7 +102,7 @@ class Instance(_core.CppInstance):
 
     @property
     def _numba_type_(self) -> Any:
-        return _numba_type(type(self), self._is_const_)
+        return _numba_type(self._cpp_, self._is_const_)
 
     def __dir__(self) -> list[str]:
         listed = names.attributes(_known(type(self)))
@@ -147,7 +155,7 @@ class Enumerator(Fingerprinted, int):
 
     @property
     def _numba_type_(self) -> Any:
-        return _numba_type(type(self), False)
+        return _numba_type(self._cpp_, False)
 
     @property
     def _fingerprint_(self) -> object:
@@ -161,11 +169,11 @@ class Enumerator(Fingerprinted, int):
 
 
 @functools.cache
-def _numba_type(cls: CppClass, is_const: bool) -> Any:
+def _numba_type(name: Name, is_const: bool) -> Any:
     from rabbet.cpp.jitted import numba_type
 
-    assert cls._cpp_.shape is not None
-    return numba_type(Shape(cls._cpp_.shape.kind, cpp_type=_known(cls), is_const=is_const))
+    assert name.shape is not None
+    return numba_type(copy.replace(name.shape, is_const=is_const))
 
 
 # Numba has answers of its own for a class and for an int.
@@ -216,7 +224,9 @@ def _operators(library: Library) -> dict[str, Any]:
         members[f"__i{name}__"] = _in_place(made(expressions.in_place(symbol)))
     for name, symbol in expressions.COMPARISONS.items():
         members |= {} if name in ("eq", "ne") else {f"__{name}__": made(expressions.binary(symbol))}
-    return members | {f"__{name}__": made(expressions.unary(symbol)) for name, symbol in expressions.UNARY.items()}
+    return members | {
+        f"__{name}__": made(expressions.unary(symbol)) for name, symbol in expressions.UNARY.items()
+    }
 
 
 class _Method(functools.partial[Any]):
@@ -269,11 +279,14 @@ def python_class(shape: Shape) -> CppClass:
     known = shape.type
     if known not in _classes:
         name = names.of_type(shape)
-        members = {"_cpp_": name, "__slots__": (), "__doc__": _Manual(), "__module__": "C++"}
+        members = {"_cpp_": name, "__slots__": (), "__doc__": _Manual()}
+        # cloudpickle asks copyreg only about a class that it finds in a module.
+        place = f"{known.spelling}_{known.library}"
+        members |= {"__module__": __name__, "__qualname__": place}
         if shape.kind is Kind.object:
             members |= _operators(name.library) | {"__getattr__": _first_get, "__setattr__": _first_set}
         base = Instance if shape.kind is Kind.object else Enumerator
         made = CppClass(known.name, (base,), members)
         _constructors[made] = calls.operation(name.library, name.calling())
-        _classes.setdefault(known, made)
+        globals()[place] = _classes.setdefault(known, made)
     return _classes[known]

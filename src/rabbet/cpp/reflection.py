@@ -30,8 +30,14 @@ class Reflection:
 
 
 _NUMBERS = {
-    **{"int8": "signed char", "int16": "short", "int32": "int", "int64": "long", "uint8": "unsigned char"},
-    **{"uint16": "unsigned short", "uint32": "unsigned int", "uint64": "unsigned long"},
+    "int8": "signed char",
+    "int16": "short",
+    "int32": "int",
+    "int64": "long",
+    "uint8": "unsigned char",
+    "uint16": "unsigned short",
+    "uint32": "unsigned int",
+    "uint64": "unsigned long",
 }
 
 
@@ -48,7 +54,9 @@ def reflect(thing: Any) -> Reflection:
         shape = calls.shape_of(thing)
         if shape.kind not in (Kind.number, Kind.text):
             raise TypeError(f"rb.reflect takes something from rb.cpp, a number or a str, not {thing!r:.80}")
-        spelled = "std::string" if shape.kind is Kind.text else _NUMBERS.get(shape.dtype) or forms.spelling(shape)
+        spelled = (
+            "std::string" if shape.kind is Kind.text else _NUMBERS.get(shape.dtype) or forms.spelling(shape)
+        )
         return Reflection(Role.value.value, "", spelled)
     if name.shape is None:
         is_template = name.role is Role.function and _takes_template_arguments(name)
@@ -58,7 +66,9 @@ def reflect(thing: Any) -> Reflection:
     kind, shown = (Role.value.value, "") if is_value else (Role.type.value, name.shown)
     known = name.shape.cpp_type
     if known is None:
-        return Reflection(kind, shown, _evaluate(name, f"rabbet_::name_of<{name.text}>()").partition("= ")[2][:-1])
+        return Reflection(
+            kind, shown, _evaluate(name, f"rabbet_::name_of<{name.text}>()").partition("= ")[2][:-1]
+        )
     members = _data_members(name) if name.shape.kind is Kind.object else {}
     return Reflection(kind, shown, known.name, known.size, known.alignment, members)
 
@@ -73,7 +83,9 @@ def _takes_template_arguments(function: Name) -> bool:
 
 
 def _evaluate(name: Name, text: str, *declarations: str) -> Any:
-    return calls.operation(name.library, Expression(name.shown, (text,), (*name.declarations, *declarations)))()
+    return calls.operation(
+        name.library, Expression(name.shown, (text,), (*name.declarations, *declarations))
+    )()
 
 
 def _data_members(name: Name) -> dict[str, str]:
@@ -83,7 +95,8 @@ def _data_members(name: Name) -> dict[str, str]:
     places = [
         f"[]<class T>(T*) -> long {{ if constexpr (requires {{ rabbet_::is_static<&T::{each}>(); }} || "
         f"requires {{ rabbet_::is_static<T::{each}>(); }}) return -1; "
-        f"else if constexpr (requires {{ __builtin_offsetof(T, {each}); }}) return __builtin_offsetof(T, {each}); "
+        f"else if constexpr (requires {{ __builtin_offsetof(T, {each}); }}) "
+        f"return __builtin_offsetof(T, {each}); "
         f"else return sizeof(T); }}(static_cast<{name.text}*>(nullptr))"
         for each in values
     ]

@@ -46,13 +46,13 @@ class CppType:
     needs_no_destructor: bool = field(compare=False)
     is_trivially_copyable: bool = field(compare=False)
     holds_pointers: bool = field(compare=False)
-    part: "Shape | None" = field(compare=False)  # an enumeration's number, or a smart pointer's pointee
+    part: Shape | None = field(compare=False)  # an enumeration's number, or a smart pointer's pointee
 
 
 @dataclass(frozen=True)
 class Shape:
     kind: Kind
-    parts: tuple["Shape", ...] = ()
+    parts: tuple[Shape, ...] = ()
     dtype: str = ""  # of a number
     cpp_type: CppType | None = None
     is_const: bool = False  # of an array or an object
@@ -73,7 +73,7 @@ class Shape:
         return _WORDS[self.kind]
 
     @property
-    def pointee(self) -> "Shape | None":
+    def pointee(self) -> Shape | None:
         """Of a smart pointer."""
         return self.type.part if self.kind is Kind.object else None
 
@@ -91,7 +91,7 @@ class Shape:
             return not self.is_new or (self.kind is Kind.object and self.type.holds_pointers)
         return any(part.may_borrow for part in self.parts)
 
-    def within(self) -> list["Shape"]:
+    def within(self) -> list[Shape]:
         """Itself and all its parts."""
         return [self, *(each for part in self.parts for each in part.within())]
 
@@ -101,7 +101,9 @@ class Shape:
             return const + self.cpp_type.name
         return {
             Kind.nothing: "None",
-            Kind.number: {"int64": "int", "float64": "float", "complex128": "complex"}.get(self.dtype, self.dtype),
+            Kind.number: {"int64": "int", "float64": "float", "complex128": "complex"}.get(
+                self.dtype, self.dtype
+            ),
             Kind.text: "str",
             Kind.array: f"{const}array of {self.parts[0].dtype}" if self.parts else "",
             Kind.optional: f"{parts} | None",

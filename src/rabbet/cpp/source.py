@@ -27,7 +27,14 @@ _OPTIONS = (
     *("-std=c++20", "-O2", "-fPIC", "-fno-math-errno", "-ffp-contract=off", "-fno-color-diagnostics"),
     *("-Wno-everything", "-Werror=return-type", "-Werror=c++11-narrowing", "-Werror=return-stack-address"),
     *("-Xclang", "-disable-llvm-passes", "-Xclang", "-mno-constructor-aliases"),
-    *("-Xclang", "-fno-validate-pch", "-Xclang", "-no-emit-llvm-uselists", "-fparse-all-comments", "-Qunused-arguments"),
+    *(
+        "-Xclang",
+        "-fno-validate-pch",
+        "-Xclang",
+        "-no-emit-llvm-uselists",
+        "-fparse-all-comments",
+        "-Qunused-arguments",
+    ),
 )
 # With the headers' text inside, one that is edited afterwards does not matter.
 _PRECOMPILE = ("-fpch-instantiate-templates", "-Xclang", "-fmodules-embed-all-files", "-x", "c++-header")
@@ -45,7 +52,7 @@ class Source:
     flags: tuple[str, ...] = ()
 
     @classmethod
-    def checked(cls, text: Any, include_dirs: Any, libraries: Any, library_dirs: Any, flags: Any) -> "Source":
+    def checked(cls, text: Any, include_dirs: Any, libraries: Any, library_dirs: Any, flags: Any) -> Source:
         if not isinstance(text, str):
             raise TypeError(f"rb.cpp takes C++ source as a str, not {text!r:.80}. For a file, #include it")
         files = (os.path.abspath(each) if os.sep in each else each for each in _texts("libraries", libraries))
@@ -60,7 +67,7 @@ class Source:
 
 def _texts(name: str, given: Any) -> list[str]:
     is_list = isinstance(given, Iterable) and not isinstance(given, str | bytes)
-    items = list(given) if is_list else [None]
+    items: list[Any] = list(given) if is_list else [None]
     if not all(isinstance(each, str | os.PathLike) for each in items):
         raise TypeError(f"{name} must be a list of strings or paths, not {given!r:.80}")
     return list(map(os.fspath, items))
@@ -75,6 +82,8 @@ class Precompiled:
         self._toolchain = cache.key(self._compiler, variables, source.flags, _digests([_PRELUDE]))
         self._file: Path | None = None
         listing = cache.key(self._toolchain, source.text, source.include_dirs)
+        self._headers: tuple[str, ...]
+        self._state: object
         self._headers, self._state = cache.read(listing) or ((), None)
         if self._state != self._state_of(self._headers):
             self._file, self._headers = self._precompile()
@@ -82,7 +91,9 @@ class Precompiled:
             cache.write(listing, (self._headers, self._state))
         self.key = cache.key(listing, self._state)
 
-    def compile[T](self, arguments: Sequence[str], code: str, read: Callable[[CompletedProcess[bytes]], T]) -> T:
+    def compile[T](
+        self, arguments: Sequence[str], code: str, read: Callable[[CompletedProcess[bytes]], T]
+    ) -> T:
         """What `read` makes of Clang's output for code that follows the source."""
         key = cache.key(self.key, arguments, code)
         found: tuple[T] | None = cache.read(key)
@@ -119,12 +130,16 @@ class Precompiled:
         file.write_text(f'#line 1 "/{compiler.SOURCE}"\n{self._source.text}\n', encoding="utf-8")
         prelude, own_headers = self._prelude()
         folders = [each for folder in self._source.include_dirs for each in ("-I", folder)]
-        made, headers = self._precompile_file(file, ["-include-pch", str(prelude), *_ON_DEMAND, "-iquote", ".", *folders])
+        made, headers = self._precompile_file(
+            file, ["-include-pch", str(prelude), *_ON_DEMAND, "-iquote", ".", *folders]
+        )
         return made, tuple(sorted({*own_headers, *headers} - {str(file), str(prelude)}))
 
     def _prelude(self) -> tuple[Path, tuple[str, ...]]:
         """Each state of its headers has a file of its own, since precompiled sources refer to that."""
-        headers, state, content = cache.read(self._toolchain) or _preludes.get(self._toolchain, ((), None, b""))
+        headers, state, content = cache.read(self._toolchain) or _preludes.get(
+            self._toolchain, ((), None, b"")
+        )
         if state != _digests(headers):
             made, headers = self._precompile_file(_PRELUDE, [])
             state, content = _digests(headers), made.read_bytes()
@@ -138,7 +153,9 @@ class Precompiled:
 
     def _precompile_file(self, file: Path, arguments: Sequence[str]) -> tuple[Path, tuple[str, ...]]:
         made = Path(tempfile.mkdtemp(dir=_scratch())) / "precompiled"
-        done = self._run([*arguments, *_PRECOMPILE, str(file), "-o", str(made), "-MD", "-MF", "-", "-MT", "it"])
+        done = self._run(
+            [*arguments, *_PRECOMPILE, str(file), "-o", str(made), "-MD", "-MF", "-", "-MT", "it"]
+        )
         if done.returncode != 0:
             raise compiler.error("the C++ source does not compile:", done.stderr.decode(errors="replace"))
         rule = os.fsdecode(done.stdout).replace("\\\n", " ").removeprefix("it:")

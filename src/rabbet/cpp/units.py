@@ -21,14 +21,28 @@ _MOST_INLINED_INSTRUCTIONS = 3000
 # A linker would add these. With rabbet's, variables are destroyed when the process ends.
 _OF_PROCESS = {"__dso_handle": "rabbet_cpp_module", "atexit": "rabbet_cpp_at_exit"}
 _NARROWING = re.compile(
-    rf"^{compiler.GENERATED}:(\d+):(\d+): warning: implicit conversion .*'(?:const |volatile )*([^']+)'\)?(?: changes.*| may.*)? \[-W",
+    rf"^{compiler.GENERATED}:(\d+):(\d+): warning: implicit conversion .*"
+    r"'(?:const |volatile )*([^']+)'\)?(?: changes.*| may.*)? \[-W",
     re.MULTILINE,
 )
 _DTYPES = {
-    **{"char": "int8", "signed char": "int8", "short": "int16", "int": "int32", "wchar_t": "int32"},
-    **{"unsigned char": "uint8", "unsigned short": "uint16", "unsigned int": "uint32"},
-    **{"char8_t": "uint8", "char16_t": "uint16", "char32_t": "uint32", "bool": "bool", "float": "float32"},
-    **{"long": "int64", "long long": "int64", "unsigned long": "uint64", "unsigned long long": "uint64"},
+    "char": "int8",
+    "signed char": "int8",
+    "short": "int16",
+    "int": "int32",
+    "wchar_t": "int32",
+    "unsigned char": "uint8",
+    "unsigned short": "uint16",
+    "unsigned int": "uint32",
+    "char8_t": "uint8",
+    "char16_t": "uint16",
+    "char32_t": "uint32",
+    "bool": "bool",
+    "float": "float32",
+    "long": "int64",
+    "long long": "int64",
+    "unsigned long": "uint64",
+    "unsigned long long": "uint64",
 }
 # These take any number, and narrow it where no warning shows.
 _CONVERTING_TEMPLATE = re.compile(r"_ZNSt(?:8optional|4pair|5tuple)I\w+?E(?:C[12]|aS)I")
@@ -45,7 +59,7 @@ class Node:
     name: str
     identity: str
     holds_pointers: bool
-    parts: tuple["Node", ...]
+    parts: tuple[Node, ...]
 
 
 @dataclass(frozen=True)
@@ -83,7 +97,9 @@ def read_storage(done: CompletedProcess[bytes]) -> Storage | str | None:
     return _storage(llvm.parse_bitcode(done.stdout), None)
 
 
-def read_thunk(code: str, known: Collection[str], answered: Collection[int], done: CompletedProcess[bytes]) -> Unit | str:
+def read_thunk(
+    code: str, known: Collection[str], answered: Collection[int], done: CompletedProcess[bytes]
+) -> Unit | str:
     """`known` are the source's own variables."""
     report = done.stderr.decode(errors="replace")
     if done.returncode != 0:
@@ -156,7 +172,9 @@ def _limits_definition(limits: dict[int, str]) -> str:
     words = [word for index in range(max(limits, default=-1) + 1) for word in limit(limits.get(index))]
     rest = "[4096 x i64]"
     listed = f"[{len(words)} x i64] [{', '.join(f'i64 {word}' for word in words)}]"
-    return f"@rabbet_limits = constant {{ [{len(words)} x i64], {rest} }} {{ {listed}, {rest} zeroinitializer }}"
+    return (
+        f"@rabbet_limits = constant {{ [{len(words)} x i64], {rest} }} {{ {listed}, {rest} zeroinitializer }}"
+    )
 
 
 def _storage(module: Any, known: Collection[str] | None) -> Storage | None:
@@ -166,7 +184,9 @@ def _storage(module: Any, known: Collection[str] | None) -> Storage | None:
     for name in module_text.constructors(module):
         steps += module_text.names_in(module.get_function(name)) if name.startswith("_GLOBAL__") else [name]
     if known is not None:
-        steps = [name for name in steps if set(module_text.names_in(module.get_function(name))) & {*variables}]
+        steps = [
+            name for name in steps if set(module_text.names_in(module.get_function(name))) & {*variables}
+        ]
     if not variables and not steps:
         return None
     module = module.clone()

@@ -1,4 +1,4 @@
-"""C++ inside `@njit` code and `@rb.udf` bodies: Numba's types for it, and its thunks linked into the caller."""
+"""C++ inside `@njit` code and `@rb.udf` bodies: its Numba types, and thunks linked into the caller."""
 
 from numba.core import registry
 from numba.core.compiler_lock import global_compiler_lock

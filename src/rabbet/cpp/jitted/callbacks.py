@@ -1,4 +1,4 @@
-"""The functions through which C++ calls an `@njit` or `@rb.udf` function: see cpp/clang/prelude/callbacks.hpp."""
+"""How C++ calls an `@njit` or `@rb.udf` function: see cpp/clang/prelude/callbacks.hpp."""
 
 import functools
 from typing import Any, NoReturn
@@ -24,7 +24,9 @@ def _signature(function: Any, arguments: Shape) -> Any:
     context.refresh()
     signature = function.get_call_type(context, tuple(map(numba_type, arguments.parts)), {})
     if signature is None:
-        raise TypeError(f"C++ calls {function} with {', '.join(map(str, arguments.parts))}, which it does not take")
+        raise TypeError(
+            f"C++ calls {function} with {', '.join(map(str, arguments.parts))}, which it does not take"
+        )
     return signature
 
 
@@ -68,7 +70,9 @@ def _call(callback: Callback, emitter: Emitter, arguments: Value, result: Value,
     value = context.get_function(callback.function, signature)(builder, [*receiver, *passed])
     returned = signature.return_type
     held = words.pack(emitter, callback.result, returned, value, builder.bitcast(result, I64.as_pointer()))
-    owned = [owner for each in [(returned, value), *held] for _, owner in context.nrt.get_meminfos(builder, *each)]
+    owned = [
+        owner for each in [(returned, value), *held] for _, owner in context.nrt.get_meminfos(builder, *each)
+    ]
     for index, owner in enumerate(owned):
         builder.store(owner, builder.gep(builder.inttoptr(owners, owner.type.as_pointer()), [I64(index)]))
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from numba.core import errors, types
-from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer, infer_getattr, signature
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, signature
 from numba.extending import (
     NativeValue,
     box,
@@ -18,7 +18,14 @@ from numba.np.numpy_support import as_dtype
 
 from rabbet.cpp import entities, expressions, names
 from rabbet.cpp.jitted import thunks
-from rabbet.cpp.jitted.value_types import Holding, ObjectType, ReferenceModel, in_typing, numba_type, thunk_for
+from rabbet.cpp.jitted.value_types import (
+    Holding,
+    ObjectType,
+    ReferenceModel,
+    in_typing,
+    numba_type,
+    thunk_for,
+)
 from rabbet.cpp.library import Thunk
 from rabbet.cpp.names import Name, Role
 from rabbet.cpp.shapes import Shape
@@ -76,7 +83,9 @@ register_model(NameType)(models.OpaqueModel)
 register_model(MethodType)(ReferenceModel)
 unbox(NameType)(lambda type_, value, unboxing: NativeValue(unboxing.context.get_dummy_value()))
 box(NameType)(
-    lambda type_, _, boxing: boxing.pyapi.unserialize(boxing.pyapi.serialize_object(entities.entity(type_.cpp_name)))
+    lambda type_, _, boxing: boxing.pyapi.unserialize(
+        boxing.pyapi.serialize_object(entities.entity(type_.cpp_name))
+    )
 )
 
 # An object can be called too.
@@ -90,7 +99,7 @@ def _object_of(owner: NumbaType) -> list[NumbaType]:
     return [] if isinstance(owner, NameType) else [ObjectType(owner.shape)]
 
 
-@in_typing  # type: ignore[untyped-decorator]
+@in_typing
 def _call(callee: NumbaType, arguments: list[NumbaType]) -> Thunk:
     if isinstance(callee, ObjectType):
         return thunk_for(callee.library, expressions.CALL, [callee, *arguments])
@@ -100,13 +109,15 @@ def _call(callee: NumbaType, arguments: list[NumbaType]) -> Thunk:
 def _lower_call(context: Any, builder: Any, signature: Any, arguments: Any) -> Value:
     callee, *given = signature.args
     passed = [*_object_of(callee), *given]
-    return thunks.emit(context, builder, _call(callee, given), passed, arguments[len(arguments) - len(passed) :])
+    return thunks.emit(
+        context, builder, _call(callee, given), passed, arguments[len(arguments) - len(passed) :]
+    )
 
 
 lower_builtin(_Called, RabbetType, types.VarArg(types.Any))(_lower_call)
 
 
-@in_typing  # type: ignore[untyped-decorator]
+@in_typing
 def find(owner: NumbaType, attribute: str) -> Name:
     if isinstance(owner, NameType):
         return names.member(owner.cpp_name, attribute)
@@ -145,17 +156,23 @@ def assignment(target: NumbaType, attribute: str, value: NumbaType) -> Any:
     name = find(owner, attribute)
     if name.role is not Role.value:
         raise errors.TypingError(f"{name.shown} is a {name.role}, which cannot be assigned to")
-    return thunks.signature(thunk_for(name.library, name.writing(), [*_object_of(owner), value]), [target, value])
+    return thunks.signature(
+        thunk_for(name.library, name.writing(), [*_object_of(owner), value]), [target, value]
+    )
 
 
 def _lower_assignment(context: Any, builder: Any, signature: Any, arguments: Any, attribute: str) -> None:
     owner, value = signature.args
     passed = [*_object_of(owner), value]
-    thunks.emit(context, builder, assignment(owner, attribute, value).thunk, passed, arguments[-len(passed) :])
+    thunks.emit(
+        context, builder, assignment(owner, attribute, value).thunk, passed, arguments[-len(passed) :]
+    )
 
 
 for _owner in (NameType, ObjectType):
-    infer_getattr(type("Attributes", (AttributeTemplate,), {"key": _owner, "generic_resolve": _resolve_attribute}))
+    infer_getattr(
+        type("Attributes", (AttributeTemplate,), {"key": _owner, "generic_resolve": _resolve_attribute})
+    )
     lower_getattr_generic(_owner)(_lower_attribute)
     lower_setattr_generic(_owner)(_lower_assignment)
 

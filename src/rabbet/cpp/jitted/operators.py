@@ -4,8 +4,8 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from numba.core import cgutils, errors, imputils, types
-from numba.core.typing.templates import AbstractTemplate, signature
+from numba.core import errors, imputils, types
+from numba.core.typing.templates import AbstractTemplate
 from numba.extending import lower_builtin
 
 from rabbet.cpp import expressions
@@ -56,7 +56,9 @@ def _define(function: Any, resolve: Typing, arity: int, takes_either_side: bool 
             return Emitter(context, builder, Policy()).retain(signature.args[0], arguments[0])
         return value
 
-    thunks.register(type("Operator", (AbstractTemplate,), {"key": staticmethod(function), "generic": generic}))
+    thunks.register(
+        type("Operator", (AbstractTemplate,), {"key": staticmethod(function), "generic": generic})
+    )
     lower_builtin(function, ObjectType, *[types.Any] * (arity - 1))(lower)
     if takes_either_side:
         lower_builtin(function, types.Any, ObjectType)(lower)
@@ -84,7 +86,9 @@ def _is(context: Any, builder: Any, signature: Any, arguments: Any) -> Value:
 
 @lower_builtin("getiter", ObjectType)  # type: ignore[untyped-decorator]
 def _cursor(context: Any, builder: Any, signature: Any, arguments: Any) -> Value:
-    return thunks.emit(context, builder, _of(expressions.CURSOR)(signature.args).thunk, signature.args, arguments)
+    return thunks.emit(
+        context, builder, _of(expressions.CURSOR)(signature.args).thunk, signature.args, arguments
+    )
 
 
 @lower_builtin("iternext", CursorType)  # type: ignore[untyped-decorator]

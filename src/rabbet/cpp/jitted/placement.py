@@ -50,9 +50,11 @@ def places(function: Any, typemap: Any, calltypes: Any) -> dict[int, Place]:
     for site in flow.sites:
         if not _reach(flow.referred_to_by, [site.statement.target.name]) & flow.escaping:
             groups[site.type, min(_reach(flow.merged_with, [site.statement.target.name]))].append(site)
-    found = {}
+    found: dict[int, Place] = {}
     for group in groups.values():
-        for sites in [group] if flow.can_share(group) else ([each] for each in group if flow.can_share([each])):
+        for sites in (
+            [group] if flow.can_share(group) else ([each] for each in group if flow.can_share([each]))
+        ):
             found |= dict.fromkeys((id(site.statement) for site in sites), Place(sites[0].type))
     return found
 
@@ -72,7 +74,7 @@ class _Flow:
         operands = frozenset(each.name for each in _variables(source))
         is_followed = target is not None and isinstance(required(self._typemap[target]), Holding)
         thunk = self._thunk(source)
-        if isinstance(source, ir.Var) and is_followed:
+        if isinstance(source, ir.Var) and target is not None and is_followed:
             self.merged_with[source.name].add(target)
             self.merged_with[target].add(source.name)
         elif thunk is None:
@@ -112,7 +114,9 @@ class _Flow:
 
 
 def _variables(source: Any) -> Iterable[Any]:
-    return [source] if isinstance(source, ir.Var) else source.list_vars() if isinstance(source, ir.Inst) else []
+    return (
+        [source] if isinstance(source, ir.Var) else source.list_vars() if isinstance(source, ir.Inst) else []
+    )
 
 
 def _fits(thunk: Thunk) -> bool:

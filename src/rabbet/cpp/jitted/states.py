@@ -1,6 +1,6 @@
 """A C++ object as an aggregate's state."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from llvmlite import ir
@@ -11,7 +11,7 @@ from numba.extending import lower_builtin, typeof_impl
 from rabbet.cpp import expressions
 from rabbet.cpp.jitted import thunks
 from rabbet.cpp.jitted.value_types import ObjectType
-from rabbet.cpp.names import Name
+from rabbet.cpp.objects import CppClass
 from rabbet.cpp.shapes import Shape
 from rabbet.functions.body.rules import I64, Emitter, NumbaType, Policy, Value
 from rabbet.functions.body.state import State, StateType
@@ -22,9 +22,10 @@ from rabbet.functions.types import ForeignType
 class HeapState(ForeignType):
     """The one field of a state whose class has a destructor, pointers or a wide alignment."""
 
-    def __init__(self, name: Name) -> None:
-        assert name.shape is not None
+    def __init__(self, cls: CppClass) -> None:
         super().__init__()
+        self._class, name = cls, cls._cpp_
+        assert name.shape is not None
         self._making = name.library.thunk(name.calling(), [])
         self._copying = name.library.thunk(expressions.COPY, [name.shape])
         self.body_type = ObjectType(name.shape)
@@ -36,16 +37,25 @@ class HeapState(ForeignType):
         thunk = self._making if source is None else self._copying
         return thunks.emit(emitter.context, emitter.builder, thunk, [self.body_type] * len(given), given)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return HeapState, (self._class,)
+
     def __str__(self) -> str:
         return str(self.body_type)
 
 
 @dataclass(frozen=True)
 class object_in(Fingerprinted):
-    """In a body, `object_in(shape, is_inline)(self)` is the C++ object that a state is or holds."""
+    """In a body, `object_in(cls, is_inline)(self)` is the C++ object that a state is or holds."""
 
-    shape: Shape
+    cls: CppClass
     is_inline: bool
+    is_const: bool = False
+
+    @property
+    def shape(self) -> Shape:
+        assert self.cls._cpp_.shape is not None
+        return replace(self.cls._cpp_.shape, is_const=self.is_const)
 
     @property
     def _fingerprint_(self) -> object:

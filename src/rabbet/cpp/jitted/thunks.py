@@ -27,7 +27,9 @@ class ThunkSignature(Signature):  # type: ignore[misc]
     thunk: Thunk
 
 
-def signature(thunk: Thunk, arguments: Sequence[NumbaType], receiver: NumbaType = None, result: NumbaType = None) -> Any:
+def signature(
+    thunk: Thunk, arguments: Sequence[NumbaType], receiver: NumbaType = None, result: NumbaType = None
+) -> Any:
     made = ThunkSignature(result or numba_type(thunk.result), tuple(arguments), receiver)
     made.thunk = thunk
     return made
@@ -67,7 +69,9 @@ def emit(
 ) -> Value:
     """Borrows the arguments, and returns an owned result."""
     if thunk.unit.shares_objects and isinstance(context.active_code_library, IrLibrary):
-        raise TypeError(f"{thunk.shown}: an object made in an @rb.udf cannot outlive it. Use std::make_shared")
+        raise TypeError(
+            f"{thunk.shown}: an object made in an @rb.udf cannot outlive it. Use std::make_shared"
+        )
     library, name = linked(thunk)
     context.add_linking_libs([library])
     place = vars(builder).pop("place_for_result", POINTER(None))
@@ -77,7 +81,12 @@ def emit(
 
 
 def _call(
-    thunk: Thunk, name: str, argument_types: Sequence[NumbaType], emitter: Emitter, place: Value, *arguments: Value
+    thunk: Thunk,
+    name: str,
+    argument_types: Sequence[NumbaType],
+    emitter: Emitter,
+    place: Value,
+    *arguments: Value,
 ) -> Value:
     builder = emitter.builder
     given = words.room(emitter, sum(shape.words for shape in thunk.arguments))
@@ -100,7 +109,9 @@ def _call(
 def _raise(emitter: Emitter, status: Value, failure: Value) -> None:
     context, builder = emitter.context, emitter.builder
     layout = ir.LiteralStructType([context.get_value_type(types.unicode_type), callconv.excinfo_ptr_t])
-    message, raised = cgutils.unpack_tuple(builder, builder.load(builder.bitcast(failure, layout.as_pointer())), 2)
+    message, raised = cgutils.unpack_tuple(
+        builder, builder.load(builder.bitcast(failure, layout.as_pointer())), 2
+    )
     for code, exception in FAILURES.items():
         with builder.if_then(builder.icmp_signed("==", status, I32(code))):
             raising.return_message(emitter, exception, message)

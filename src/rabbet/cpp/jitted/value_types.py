@@ -1,6 +1,7 @@
 """Numba's types for C++ objects and enumerations, and the shape that each of Numba's types passes as."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -55,7 +56,7 @@ class ObjectType(Holding, types.IterableType):  # type: ignore[misc]
         super().__init__(replace(shape, is_new=False), f"C++ {shape}")
 
     @property
-    def iterator_type(self) -> "CursorType":
+    def iterator_type(self) -> CursorType:
         return CursorType(thunk_for(self.library, expressions.CURSOR, [self]).result)
 
     def can_convert_to(self, context: Any, other: NumbaType) -> Any:
@@ -127,7 +128,11 @@ def shape_of(type_: NumbaType, is_nested: bool = False) -> Shape:
         return shapes.number(as_dtype(getattr(type_, "dtype", type_)))
     if isinstance(type_, types.NoneType | types.UnicodeType | types.Bytes):
         return {types.none: shapes.NOTHING, types.unicode_type: shapes.TEXT}.get(type_, shapes.BYTES)
-    if isinstance(type_, types.Array) and type_.aligned and isinstance(type_.dtype, types.Number | types.Boolean):
+    if (
+        isinstance(type_, types.Array)
+        and type_.aligned
+        and isinstance(type_.dtype, types.Number | types.Boolean)
+    ):
         return shapes.array(as_dtype(type_.dtype), is_const=type_.layout != "C" or not type_.mutable)
     if isinstance(type_, types.BaseTuple):
         return Shape(Kind.tuple, tuple(shape_of(item, True) for item in type_))
@@ -148,12 +153,12 @@ def _needs_copy(type_: NumbaType) -> bool:
 
 def thunk_for(library: Library, expression: Expression, arguments: Any) -> Thunk:
     """Raises TypingError, since Numba may ask again with types that are more complete."""
-    return in_typing(library.thunk)(expression, list(map(shape_of, arguments)))  # type: ignore[no-any-return]
+    return in_typing(library.thunk)(expression, list(map(shape_of, arguments)))
 
 
-def in_typing(function: Any) -> Any:
+def in_typing[T](function: Callable[..., T]) -> Callable[..., T]:
     @functools.wraps(function)
-    def typing(*arguments: Any) -> Any:
+    def typing(*arguments: Any) -> T:
         try:
             return function(*arguments)
         except CppCompileError as error:
@@ -182,7 +187,9 @@ def _python_class(shape: Shape, python: Any) -> Value:
 def _box_object(type_: ObjectType, value: Value, boxing: Any) -> Value:
     emitter, cls = Emitter(boxing.context, boxing.builder, Policy()), _python_class(type_.shape, boxing.pyapi)
     owner, address = cgutils.unpack_tuple(boxing.builder, value, 2)
-    made = emitter.call("rabbet_cpp_new_instance", POINTER, cls, owner, address, I8(int(type_.shape.is_const)))
+    made = emitter.call(
+        "rabbet_cpp_new_instance", POINTER, cls, owner, address, I8(int(type_.shape.is_const))
+    )
     boxing.pyapi.decref(cls)
     return made
 

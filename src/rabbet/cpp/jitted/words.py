@@ -36,7 +36,9 @@ def pack(emitter: Emitter, shape: Shape, type_: NumbaType, value: Value, words: 
     if shape.kind is Kind.tuple:
         held, offset = [], 0
         for index, (part, item) in enumerate(zip(shape.parts, type_.types, strict=True)):
-            held += pack(emitter, part, item, builder.extract_value(value, index), _at(emitter, words, offset))
+            held += pack(
+                emitter, part, item, builder.extract_value(value, index), _at(emitter, words, offset)
+            )
             offset += part.words
         return held
     if shape.kind is Kind.optional:
@@ -97,23 +99,33 @@ def unpack(emitter: Emitter, shape: Shape, words: Value) -> Value:
         return context.get_dummy_value()
     if shape.kind is Kind.tuple:
         offsets = [sum(part.words for part in shape.parts[:index]) for index in range(len(shape.parts))]
-        items = [unpack(emitter, part, _at(emitter, words, at)) for part, at in zip(shape.parts, offsets, strict=True)]
+        items = [
+            unpack(emitter, part, _at(emitter, words, at))
+            for part, at in zip(shape.parts, offsets, strict=True)
+        ]
         return context.make_tuple(builder, type_, items)
     if shape.kind is Kind.optional:
         content, is_present = shape.parts[0], cgutils.is_not_null(builder, builder.load(words))
         return emitter.choose(
             is_present,
-            lambda: emitter.cast(unpack(emitter, content, _at(emitter, words, 1)), numba_type(content), type_),
+            lambda: emitter.cast(
+                unpack(emitter, content, _at(emitter, words, 1)), numba_type(content), type_
+            ),
             lambda: context.make_optional_none(builder, type_.type),
         )
     if shape.kind not in (Kind.array, Kind.list):
         return context.unpack_value(builder, type_, _at(emitter, words, 0, context.get_data_type(type_)))
-    owner, data, count = (builder.load(_at(emitter, words, *each)) for each in enumerate((POINTER, POINTER, I64)))
+    owner, data, count = (
+        builder.load(_at(emitter, words, *each)) for each in enumerate((POINTER, POINTER, I64))
+    )
     if shape.kind is Kind.array:
         return values.array_view(emitter, type_, data, count, owner)
     made, store = values.new_sequence(emitter, type_, count)
     with cgutils.for_range(builder, count) as loop:
         start = builder.mul(loop.index, I64(shape.parts[0].words))
-        store(loop.index, unpack(emitter, shape.parts[0], _at(emitter, builder.bitcast(data, words.type), start)))
+        store(
+            loop.index,
+            unpack(emitter, shape.parts[0], _at(emitter, builder.bitcast(data, words.type), start)),
+        )
     emitter.release(_OWNER, owner)
     return made

@@ -16,7 +16,7 @@ def as_callee(
 ) -> tuple[Value, Any]:
     """Emits it as a function of its own, so that its failures reach a `try` as those of any callee do.
 
-    Inside a `try` the code goes on after a failure, with `stand_in` or else with zeros. Also returns the status.
+    Inside a `try` the code goes on after a failure, with `stand_in` or else zeros. Also returns the status.
     """
     convention, parameters = context.call_conv, (*operation.parameters, types.voidptr)
     function, emitter, (*given, place) = _new_function(
@@ -47,7 +47,7 @@ def _new_function(
 
 
 def raise_by(emitter: Emitter, name: str, define: Callable[..., None], code: Value, details: Value) -> None:
-    """Leaves with what `define(emitter, code, details)` raises. That is written once in a module, as `name`."""
+    """Leaves with what `define(emitter, code, details)` raises. A module has that once, as `name`."""
     context, builder, parameters = emitter.context, emitter.builder, [types.int32, types.voidptr]
     if name not in builder.module.globals:
         function, inner, given = _new_function(context, builder.module, parameters, name)
@@ -57,7 +57,9 @@ def raise_by(emitter: Emitter, name: str, define: Callable[..., None], code: Val
     for type_, value in emitter.held:
         emitter.release(type_, value)
     convention = context.call_conv
-    status, _ = convention.call_function(builder, builder.module.globals[name], types.none, parameters, [code, details])
+    status, _ = convention.call_function(
+        builder, builder.module.globals[name], types.none, parameters, [code, details]
+    )
     builder.store(status.excinfoptr, convention._get_excinfo_argument(builder.function))
     builder.ret(status.code)
 
@@ -77,4 +79,6 @@ def return_exception(emitter: Emitter, raised: Value) -> None:
     """One that other compiled code has raised. Null stands for one that Python has set."""
     builder = emitter.builder
     builder.store(raised, emitter.context.call_conv._get_excinfo_argument(builder.function))
-    builder.ret(builder.select(cgutils.is_null(builder, raised), callconv.RETCODE_EXC, callconv.RETCODE_USEREXC))
+    builder.ret(
+        builder.select(cgutils.is_null(builder, raised), callconv.RETCODE_EXC, callconv.RETCODE_USEREXC)
+    )

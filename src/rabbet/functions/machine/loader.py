@@ -48,7 +48,7 @@ def load(artifact: Artifact) -> tuple[int, object]:
 
 
 def link(object_code: bytes, imports: Iterable[str], own: Mapping[str, int], exports: Iterable[str]) -> Any:
-    """The object that keeps the code loaded, and has the address of each export. `own` go before all others."""
+    """What keeps the code loaded, and has the address of each export. `own` go before all other symbols."""
     library = llvm.JITLibraryBuilder().add_object_img(object_code).add_current_process()
     for name in imports:
         if address := own.get(name) or _address_of(name):
