@@ -1,6 +1,7 @@
 #include "stream/exec/scalars.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "stream/exec/exact.hpp"
 #include "stream/exec/fold.hpp"
@@ -218,6 +219,9 @@ View Scalars::arithmetic(Operation operation, FieldType type, View left, View ri
         if (const std::optional<View> result = unreduced(operation, simplest(left), simplest(right)))
             return *result;
     }
+    // The loops are quickest with a constant on the right.
+    if (left.node->is_constant && (operation == Operation::add || operation == Operation::multiply))
+        std::swap(left, right);
     return graph_.apply(arithmetic_loop(operation, type), scalar(type), convert(left, type),
                         convert(right, type));
 }
@@ -241,8 +245,12 @@ std::optional<View> Scalars::unreduced(Operation operation, View left, View righ
 }
 
 View Scalars::power(FieldType type, View base, View exponent) {
-    if (integer_constant(exponent) == 2 && !is_float(type))
-        return arithmetic(Operation::multiply, type, base, base);
+    // Wherever a lower power overflows, so does this one.
+    if (const std::int32_t times = integer_constant(exponent).value_or(0); times >= 2 && !is_float(type)) {
+        const View half = times < 4 ? base : power(type, base, graph_.integer(times / 2));
+        const View square = arithmetic(Operation::multiply, type, half, half);
+        return times % 2 == 0 ? square : arithmetic(Operation::multiply, type, square, base);
+    }
     if (type == rational) {
         return graph_.apply(exact::rational_power, scalar(rational), convert(base, type),
                             convert(exponent, type));
