@@ -16,8 +16,12 @@ add_subdirectory(cpp)
 find_package(nanobind CONFIG REQUIRED)
 file(GLOB python_sources CONFIGURE_DEPENDS cpp/python/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${python_sources})
-target_link_libraries(_core PRIVATE rabbet_duck rabbet_math rabbet_numba Python::NumPy)
+target_link_libraries(_core PRIVATE rabbet_clang rabbet_duck rabbet_math rabbet_numba Python::NumPy)
 install(TARGETS _core LIBRARY DESTINATION rabbet)
+# Clang compiles these into users' C++.
+install(DIRECTORY cpp/clang/prelude DESTINATION rabbet/include/clang)
+install(FILES cpp/clang/wire.hpp DESTINATION rabbet/include/clang)
+install(FILES cpp/numba/layout.hpp DESTINATION rabbet/include/numba)
 
 # The stream engine is a module of its own, so that only its users load it.
 file(GLOB stream_python_sources CONFIGURE_DEPENDS cpp/python/stream/*.cpp)
@@ -26,7 +30,8 @@ set_target_properties(stream_core PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DI
 target_link_libraries(stream_core PRIVATE rabbet_stream)
 install(TARGETS stream_core LIBRARY DESTINATION rabbet/stream)
 
-# Never built from here: this gives clang-tidy the compile commands of the C++ tests.
-file(GLOB test_sources CONFIGURE_DEPENDS tests/cpp/*.cpp)
+# Never built from here: this gives clang-tidy the compile commands of the C++ tests and benchmarks.
+file(GLOB test_sources CONFIGURE_DEPENDS tests/*/*.cpp benchmarks/cpp/*.cpp)
 add_library(lint_tests OBJECT EXCLUDE_FROM_ALL ${test_sources})
+target_include_directories(lint_tests PRIVATE examples)
 target_link_libraries(lint_tests PRIVATE rabbet_stream)
