@@ -6,6 +6,9 @@ OLD_PYTHON ?= python3.14
 PYTEST_ARGS ?=
 BENCH_ARGS ?=
 COMPARE_ARGS ?=
+FUZZ_CXX ?= clang++
+FUZZ_TARGETS ?= $(notdir $(wildcard tests/cpp/fuzz/seeds/*))
+FUZZ_SECONDS ?= 60
 
 # One environment for each supported DuckDB. numbduck runs only in the older one, so benchmarks run there.
 # The first has an editable install. The others get a wheel, for which only the bindings are compiled again.
@@ -27,7 +30,7 @@ BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find cpp)
 PYTHON_FILES := $(shell find src -name '*.py' -o -name '*.json')
 
 .PHONY: help demo test test-2.0 test-1.5 test-1.4 test-numbduck bench lint lint-python lint-cpp format clean
-.PHONY: test-cpp test-torch compare
+.PHONY: test-cpp test-threads test-torch compare fuzz soak
 # Two pip processes must not write to one environment at once.
 ifndef INSTALLED
 .NOTPARALLEL:
@@ -40,6 +43,8 @@ help:
 	@echo "              and the stream engine's C++ tests under sanitizers (alone: test-cpp)"
 	@echo "              rabbet.capi alone: test-1.4 on the oldest DuckDB, test-numbduck beside numbduck"
 	@echo "make test-torch  install PyTorch, which is large, and run the tests that need it"
+	@echo "make test-threads  run the stream engine's threads under ThreadSanitizer"
+	@echo "make fuzz     fuzz the parsers with Clang's libFuzzer (FUZZ_CXX=clang++-19 FUZZ_TARGETS=rql FUZZ_SECONDS=600)"
 	@echo "make compare  run random stream plans in rabbet and in RetractorDB (COMPARE_ARGS='--plans 5000')"
 	@echo "make bench    measure rabbet beside its peers (BENCH_ARGS='haversine --scale 0.1')"
 	@echo "make lint     check formatting, lint rules and types (one language: lint-python, lint-cpp)"
@@ -68,6 +73,23 @@ test-cpp: $(NEW)/build.stamp
 	$(WITH_BUILD_TOOLS) cmake -S tests/cpp -B build/sanitized -G Ninja
 	MAKEFLAGS= $(NEW)/bin/cmake --build build/sanitized
 	build/sanitized/stream_tests
+
+# These two are not part of `make test`: each builds the engine again.
+test-threads: $(NEW)/build.stamp
+	$(WITH_BUILD_TOOLS) cmake -S tests/cpp -B build/threads -G Ninja -DCHECK=threads
+	MAKEFLAGS= $(NEW)/bin/cmake --build build/threads
+	build/threads/stream_tests threads
+
+# What a run has found stays in build/fuzz/<target>, and the next goes on from there. Once a failure is fixed,
+# its input belongs among the seeds.
+fuzz: $(NEW)/build.stamp
+	$(WITH_BUILD_TOOLS) cmake -S tests/cpp -B build/fuzz -G Ninja -DCHECK=fuzz -DCMAKE_CXX_COMPILER=$(FUZZ_CXX)
+	MAKEFLAGS= $(NEW)/bin/cmake --build build/fuzz
+	for target in $(FUZZ_TARGETS); do \
+		mkdir -p build/fuzz/$$target/found && (cd build/fuzz/$$target && FUZZ_TARGET=$$target ../stream_tests \
+			-max_total_time=$(FUZZ_SECONDS) -timeout=20 -max_len=1024 -dict=$(CURDIR)/tests/cpp/fuzz/words.dict \
+			found $(CURDIR)/tests/cpp/fuzz/seeds/$$target) || exit; \
+	done
 
 test-torch: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/torch.stamp
 	$(NEW)/bin/python -m pytest tests/stream/test_tensors.py $(PYTEST_ARGS)

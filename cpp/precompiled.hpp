@@ -2,7 +2,7 @@
 // include.
 #pragma once
 
-#ifndef __clang__
+#if !defined(__clang__) || defined(RABBET_ALWAYS_PRECOMPILE)
 #include <algorithm>
 #include <array>
 #include <atomic>

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "check.hpp"
+#include "fuzz/targets.hpp"
 #include "stream/engine/paths.hpp"
 #include "stream/engine/storage.hpp"
 #include "stream/storage/disk_reader.hpp"
@@ -160,6 +161,15 @@ void damaged_text_is_read_or_refused() {
         }
     }
     check(refused > 300, "most damage is found");
+}
+
+void seeds_pass_their_fuzz_targets() {
+    for (const Target& target : targets) {
+        const std::string folder = joined(parent_of(__FILE__), "fuzz/seeds/" + std::string(target.name));
+        check(!names_in(folder).empty(), "no seeds in " + folder);
+        for (const std::string& name : names_in(folder))
+            target.run(File::open(joined(folder, name)).read_text(SIZE_MAX));
+    }
 }
 
 }  // namespace rabbet::stream::tests

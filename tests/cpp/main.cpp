@@ -7,60 +7,6 @@
 #include "stream/engine/directory.hpp"
 
 namespace rabbet::stream::tests {
-
-void check(bool condition, const std::string& what) {
-    if (!condition) throw std::logic_error(what);
-}
-
-void write_file(const std::string& path, std::string_view content) {
-    remove_file(path);
-    File::create(path).write(0, bytes_of(content));
-}
-
-std::string text_of(const Record& record) {
-    std::string text;
-    for (std::size_t element = 0; element < record.size(); ++element) {
-        const Cell cell = record[element];
-        if (element > 0) text += ',';
-        if (const auto* whole = std::get_if<std::int64_t>(&cell)) text += std::to_string(*whole);
-        if (const auto* real = std::get_if<double>(&cell)) text += std::to_string(*real);
-        if (const auto* string = std::get_if<std::string_view>(&cell)) text += *string;
-        if (const auto* ratio = std::get_if<Rational>(&cell)) {
-            text += std::to_string(ratio->numerator) + '/' + std::to_string(ratio->denominator);
-        }
-        if (std::holds_alternative<std::monostate>(cell)) text += "NULL";
-    }
-    return text;
-}
-
-std::string text_of(Engine& engine) {
-    std::string text;
-    for (const std::string& stream : engine.streams()) {
-        const StreamStatus status = engine.status(stream);
-        text += stream + ':';
-        for (std::int64_t index = status.retained_from; index < status.record_count;) {
-            for (const Record& record : engine.records(stream, index, SIZE_MAX)) {
-                text += ' ' + text_of(record);
-                ++index;
-            }
-        }
-        text += '\n';
-    }
-    return text;
-}
-
-std::string Random::damage(std::string text) {
-    for (std::size_t changes = 1 + below(3); changes > 0 && !text.empty(); --changes) {
-        const std::size_t position = below(text.size());
-        const std::size_t kind = below(4);
-        if (kind == 0) text[position] = static_cast<char>(below(256));
-        if (kind == 1) text[position] = static_cast<char>('0' + below(10));
-        if (kind == 2) text.erase(position, 1 + below(3));
-        if (kind == 3) text.insert(position, text.substr(below(text.size()), 1 + below(4)));
-    }
-    return text;
-}
-
 namespace {
 
 bool passes(const char* name, void (*test)()) {
@@ -76,20 +22,27 @@ bool passes(const char* name, void (*test)()) {
     }
 }
 
-int count_failures() {
+int count_failures(std::string_view word) {
     int failures = 0;
-#define RUN(test) failures += passes(#test, test) ? 0 : 1
+#define RUN(test) failures += std::string_view(#test).find(word) == word.npos || passes(#test, test) ? 0 : 1
     RUN(plans_give_known_records);
     RUN(any_split_gives_the_same_records);
     RUN(damaged_plans_are_run_or_refused);
-    RUN(threads_share_an_engine);
     RUN(stores_return_what_they_took);
     RUN(damaged_stores_are_read_or_refused);
     RUN(damaged_text_is_read_or_refused);
+    RUN(seeds_pass_their_fuzz_targets);
+    RUN(threads_share_an_engine);
+    RUN(threads_push_run_and_scan);
+    RUN(a_plan_closes_while_threads_use_it);
+    RUN(threads_share_a_storage);
     return failures;
 }
 
 }  // namespace
 }  // namespace rabbet::stream::tests
 
-int main() { return rabbet::stream::tests::count_failures(); }
+// An argument chooses the tests that have it in their names.
+int main(int count, char** arguments) {
+    return rabbet::stream::tests::count_failures(count > 1 ? arguments[1] : "");
+}

@@ -1,6 +1,4 @@
 // Whole plans, run through an Engine.
-#include <thread>
-
 #include "check.hpp"
 
 namespace rabbet::stream::tests {
@@ -127,22 +125,6 @@ void damaged_plans_are_run_or_refused() {
         }
     }
     check(ran > 30, "some damaged plans are still plans");
-}
-
-void threads_share_an_engine() {
-    write_sources();
-    Engine engine;
-    engine.compile(plan_of("SELECT x STREAM o FROM a"));
-    const auto work = [&] {
-        while (engine.run(50) > 0) engine.dense("o", {}, DenseType::float32);
-    };
-    std::thread other(work);
-    work();
-    other.join();
-    Engine alone;
-    alone.compile(plan_of("SELECT x STREAM o FROM a"));
-    alone.run();
-    check(text_of(engine) == text_of(alone), "two threads make the records that one does");
 }
 
 }  // namespace rabbet::stream::tests
