@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 
 #include <array>
+#include <bit>
 #include <memory>
 #include <span>
 
@@ -33,6 +34,7 @@ class Thunk {
     nb::object call(std::span<PyObject* const> values) const {
         if (values.size() != arguments_.size()) return {};
         std::array<Word, 64> few;
+        if (words_ + result_.words <= few.size() && pack_plain(values, few.data())) return run(few.data());
         std::vector<Word> many;
         if (words_ + result_.words > few.size()) many.resize(words_ + result_.words);
         Word* const words = many.empty() ? few.data() : many.data();
@@ -43,17 +45,35 @@ class Thunk {
             if (!packer.pack(arguments_[i], values[i], next)) return {};
         }
         if (marks_ != 0 && packer.marks != ~std::uint64_t{0} >> (64 - std::min(marks_, 64))) return {};
+        return run(words);
+    }
 
+  private:
+    // Floats and objects, the usual arguments, need no Packer.
+    bool pack_plain(std::span<PyObject* const> values, Word* words) const {
+        for (std::size_t i = 0; i < values.size(); words += arguments_[i++].words) {
+            if (!python::pack_plain(arguments_[i], values[i], words)) return false;
+        }
+        return true;
+    }
+
+    nb::object run(Word* words) const {
+        Word* const result = words + words_;
         thunk::Failure failure;
-        const Status status = entry_(words, next, nullptr, &failure);
-        if (status == Status::ok) return unpack(result_, next);
+        const Status status = entry_(words, result, nullptr, &failure);
+        if (status != Status::ok) return fail(status, failure);
+        if (result_.number_type == NPY_FLOAT64)
+            return checked(PyFloat_FromDouble(std::bit_cast<double>(*result)));
+        return unpack(result_, result);
+    }
+
+    [[gnu::cold]] nb::object fail(Status status, const thunk::Failure& failure) const {
         nb::object detail = nb::none();
         if (status < Status::raised_by_callback) detail = unpack_text(failure.message);
         if (status == Status::raised_by_callback) detail = checked(PyLong_FromVoidPtr(failure.exception));
         return fail_(static_cast<int>(status), detail);
     }
 
-  private:
     thunk::Entry entry_;
     bool borrows_;
     nb::object fail_;  // raises

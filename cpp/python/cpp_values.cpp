@@ -154,10 +154,8 @@ bool Packer::pack_exactly(const Shape& shape, PyObject* value, Word* words) {
     switch (shape.kind) {
         case Kind::number:
             return pack_number(shape.number_type, value, words);
-        case Kind::object: {
-            const auto* instance = reinterpret_cast<Instance*>(value);
-            return has_class && instance->is_const == shape.is_const && store(words, instance->reference);
-        }
+        case Kind::object:
+            return pack_plain(shape, value, words);
         case Kind::enumeration:
             return has_class && store(words, PyLong_AsUnsignedLongLongMask(value));
         case Kind::text:

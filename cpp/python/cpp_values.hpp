@@ -1,6 +1,8 @@
 // Between Python's values and a thunk's words (cpp/clang/wire.hpp).
 #pragma once
 
+#include <bit>
+#include <cstring>
 #include <vector>
 
 #include "clang/wire.hpp"
@@ -28,6 +30,22 @@ struct Shape {
     std::size_t words = 0;
     std::uint64_t mark = 0;
 };
+
+// A float or an object. False for any other value, and for one of another shape.
+inline bool pack_plain(const Shape& shape, PyObject* value, thunk::Word* words) {
+    if (shape.number_type == NPY_FLOAT64 && PyFloat_CheckExact(value)) {
+        *words = std::bit_cast<thunk::Word>(PyFloat_AS_DOUBLE(value));
+        return true;
+    }
+    const auto* instance = reinterpret_cast<Instance*>(value);
+    if (shape.kind != thunk::Kind::object ||
+        reinterpret_cast<PyObject*>(Py_TYPE(value)) != shape.python_class.ptr() ||
+        instance->is_const != shape.is_const) {
+        return false;
+    }
+    std::memcpy(words, &instance->reference, sizeof instance->reference);
+    return true;
+}
 
 // Writes the arguments of one call, and keeps what their words point to.
 class Packer {

@@ -81,3 +81,23 @@ def test_tensors_can_be_pushed(engine, torch):
         engine.push("live", values.clone().requires_grad_())
     engine.run()
     assert engine.to_numpy("out").tolist() == [[1, 2]] * 3
+
+
+def test_cuda(torch, tensors, counting):
+    if not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
+    window = counting.window("out", fields=["out_0", "out_1"], size=2, stride=3, dtype="float64")
+    tensor = tensors.as_tensor(window, device="cuda")
+    dataset = tensors.StreamDataset(counting, "out", fields=["out_1"], window=4, device="cuda:0")
+    (batch,) = torch.utils.data.DataLoader(dataset, batch_size=2)
+    del window
+    assert (tensor.is_cuda, tensor.tolist()) == (True, [[[0, 0], [1, -1]], [[3, -3], [4, -4]]])
+    assert (batch.is_cuda, batch[:, :, 0].tolist()) == (True, [[0, -1, -2, -3], [-1, -2, -3, -4]])
+
+    with rdb.Engine("other") as engine:
+        engine.compile("DECLARE x DOUBLE, y DOUBLE STREAM live, 1 PUSH\nSELECT * STREAM out FROM live")
+        engine.push("live", tensor[1].cpu().pin_memory())
+        with pytest.raises(rdb.PushError, match="cpu"):
+            engine.push("live", tensor[0])
+        engine.run()
+        assert engine.to_numpy("out").tolist() == [[3, -3], [4, -4]]

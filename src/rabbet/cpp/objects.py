@@ -99,10 +99,11 @@ class Instance(_core.CppInstance):
     __slots__ = ()
     __array_priority__ = 100  # a NumPy scalar leaves its operators to this
     _cpp_: Name
+    _numba_types_: _NumbaTypes
 
     @property
     def _numba_type_(self) -> Any:
-        return _numba_type(self._cpp_, self._is_const_)
+        return self._numba_types_[self._is_const_]
 
     def __dir__(self) -> list[str]:
         listed = names.attributes(_known(type(self)))
@@ -152,10 +153,11 @@ class Enumerator(Fingerprinted, int):
 
     __slots__ = ()
     _cpp_: Name
+    _numba_types_: _NumbaTypes
 
     @property
     def _numba_type_(self) -> Any:
-        return _numba_type(self._cpp_, False)
+        return self._numba_types_[False]
 
     @property
     def _fingerprint_(self) -> object:
@@ -168,12 +170,16 @@ class Enumerator(Fingerprinted, int):
         return type(self), (int(self),)
 
 
-@functools.cache
-def _numba_type(name: Name, is_const: bool) -> Any:
-    from rabbet.cpp.jitted import numba_type
+class _NumbaTypes(dict[bool, Any]):
+    """Those of one class, by whether the value is constant. Numba asks at each call."""
 
-    assert name.shape is not None
-    return numba_type(copy.replace(name.shape, is_const=is_const))
+    def __init__(self, shape: Shape) -> None:
+        self._shape = shape
+
+    def __missing__(self, is_const: bool) -> Any:
+        from rabbet.cpp.jitted import numba_type
+
+        return self.setdefault(is_const, numba_type(copy.replace(self._shape, is_const=is_const)))
 
 
 # Numba has answers of its own for a class and for an int.
@@ -279,7 +285,7 @@ def python_class(shape: Shape) -> CppClass:
     known = shape.type
     if known not in _classes:
         name = names.of_type(shape)
-        members = {"_cpp_": name, "__slots__": (), "__doc__": _Manual()}
+        members = {"_cpp_": name, "_numba_types_": _NumbaTypes(shape), "__slots__": (), "__doc__": _Manual()}
         # cloudpickle asks copyreg only about a class that it finds in a module.
         place = f"{known.spelling}_{known.library}"
         members |= {"__module__": __name__, "__qualname__": place}
