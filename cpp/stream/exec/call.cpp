@@ -24,8 +24,9 @@ CallNode::CallNode(Site site, std::vector<Input> inputs, std::vector<FieldType> 
 }
 
 bool CallNode::passes(std::optional<KernelError> error) {
-    if (error) context_.error = *std::move(error);
-    return !error;
+    if (!error) return true;
+    context_.error = *std::move(error);
+    return false;
 }
 
 // Not ScalarKernel::run, which the compiler would bind to this binary's copy of Kernel::enter.

@@ -162,19 +162,31 @@ Imported<ArrowArray> next_batch(Imported<ArrowArrayStream>& stream) {
 }
 
 ArrowColumn::Type::Type(const ArrowSchema& schema) {
-    constexpr std::string_view number_codes = "cCsSiIlL";
-    std::string_view format = schema.format;
-    if (const std::size_t code = number_codes.find(format);
-        format.size() == 1 && code != std::string_view::npos) {
-        layout = schema.dictionary != nullptr ? Layout::dictionary : Layout::numbers;
+    if (!parse_number(schema.format)) parse_other(schema.format);
+    if (layout == Layout::numbers && schema.dictionary != nullptr) {
+        layout = Layout::dictionary;
+        inner = std::make_unique<Type>(*schema.dictionary);
+    }
+    if (is_list()) inner = std::make_unique<Type>(*schema.children[0]);
+}
+
+bool ArrowColumn::Type::parse_number(std::string_view format) {
+    if (format.size() != 1) return false;
+    if (const std::size_t code = std::string_view("cCsSiIlL").find(format); code != std::string_view::npos) {
         kind = code % 2 == 0 ? Numbers::Kind::signed_whole : Numbers::Kind::unsigned_whole;
         width = std::size_t{1} << (code / 2);
-        if (schema.dictionary != nullptr) inner = std::make_unique<Type>(*schema.dictionary);
     } else if (format == "e" || format == "f" || format == "g") {
-        layout = Layout::numbers;
         kind = Numbers::Kind::real;
         width = std::size_t{2} << (format[0] - 'e');
-    } else if (format == "n") {
+    } else {
+        return false;
+    }
+    layout = Layout::numbers;
+    return true;
+}
+
+void ArrowColumn::Type::parse_other(std::string_view format) {
+    if (format == "n") {
         layout = Layout::null;
     } else if (format == "b") {
         layout = Layout::bits;
@@ -193,7 +205,6 @@ ArrowColumn::Type::Type(const ArrowSchema& schema) {
     } else if (format.starts_with("d:")) {
         parse_decimal(format.substr(2));
     }
-    if (is_list()) inner = std::make_unique<Type>(*schema.children[0]);
 }
 
 void ArrowColumn::Type::parse_decimal(std::string_view parameters) {

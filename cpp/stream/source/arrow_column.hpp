@@ -67,6 +67,8 @@ class ArrowColumn {
 
     struct Type {
         explicit Type(const ArrowSchema& schema);
+        bool parse_number(std::string_view format);
+        void parse_other(std::string_view format);
         void parse_decimal(std::string_view parameters);
         bool is_list() const { return layout == Layout::list || layout == Layout::fixed_list; }
         bool is_scalar() const;
