@@ -21,7 +21,7 @@ PINS$(OLDEST) := 'duckdb==1.4.2'
 BUILD := build/release
 WHEELS := build/wheels
 
-CXX_FILES := $(shell find cpp tests -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
+CXX_FILES := $(shell find cpp tests benchmarks examples -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
 # Folders are inputs too: removing a file changes only its folder.
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find cpp)
 PYTHON_FILES := $(shell find src -name '*.py' -o -name '*.json')
@@ -50,12 +50,12 @@ demo: $(NEW)/rabbet.stamp
 	$(NEW)/bin/python examples/remote_airports.py
 
 TESTED := $(NEW) $(if $(shell $(OLD_PYTHON) -V 2>/dev/null),$(OLD))
-test: $(foreach env,$(TESTED),$(env)/rabbet.stamp $(env)/test.stamp) $(NEW)/stream.stamp
+test: $(foreach env,$(TESTED),$(env)/rabbet.stamp $(env)/test.stamp) $(NEW)/stream.stamp $(NEW)/cpp.stamp
 	$(MAKE) --no-print-directory --jobs 2 --output-sync INSTALLED=1 test-2.0 $(if $(word 2,$(TESTED)),test-1.5) test-cpp
 	@$(if $(word 2,$(TESTED)),,echo "DuckDB 1.5 was not tested: it needs Python 3.14 (make test OLD_PYTHON=<its path>)")
 
 # The longest job has a worker for each core. A file stays with one worker, which compiles its functions once.
-test-2.0: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/stream.stamp
+test-2.0: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/stream.stamp $(NEW)/cpp.stamp
 	$(NEW)/bin/python -m pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)
 
 # These do not depend on DuckDB's version, so one environment runs them. For all: make test-1.5 ONCE=
@@ -86,15 +86,17 @@ bench: $(OLD)/rabbet.stamp $(OLD)/bench.stamp $(OLD)/numbduck.stamp
 
 lint: lint-python lint-cpp
 
-lint-python: $(NEW)/rabbet.stamp $(NEW)/lint.stamp
+lint-python: $(NEW)/rabbet.stamp $(NEW)/lint.stamp $(NEW)/test.stamp
 	$(NEW)/bin/ruff check .
 	$(NEW)/bin/ruff format --check .
 	$(NEW)/bin/mypy --strict src
 
 # clang-tidy checks each header through the sources that include it.
-lint-cpp: $(NEW)/rabbet.stamp $(NEW)/lint.stamp
+EIGEN = $(wildcard $(CURDIR)/$(NEW)/lib/*/site-packages/cmeel.prefix/include/eigen3)
+lint-cpp: $(NEW)/rabbet.stamp $(NEW)/lint.stamp $(NEW)/cpp.stamp
 	$(NEW)/bin/clang-format --dry-run -Werror $(CXX_FILES)
-	echo $(filter %.cpp,$(CXX_FILES)) | xargs -n 4 -P 2 $(NEW)/bin/clang-tidy --quiet -p $(BUILD)
+	echo $(filter %.cpp,$(CXX_FILES)) | xargs -n 4 -P 2 $(NEW)/bin/clang-tidy --quiet -p $(BUILD) \
+		--extra-arg='-isystem$(EIGEN)'
 
 format: $(NEW)/lint.stamp
 	$(NEW)/bin/clang-format -i $(CXX_FILES)
@@ -114,7 +116,7 @@ $(call stamps,pip):
 	$(PYTHON$(@D)) -m venv $(@D)
 	@touch $@
 
-$(call stamps,build test stream torch lint bench): $$(@D)/pip.stamp pyproject.toml
+$(call stamps,build test stream cpp torch lint bench): $$(@D)/pip.stamp pyproject.toml
 	$(PIP_INSTALL) --group $(basename $(@F)) $(PINS$(@D))
 	@touch $@
 

@@ -12,6 +12,7 @@ endfunction()
 rabbet_library(kernel ${CMAKE_DL_LIBS})
 rabbet_library(duck rabbet_kernel)
 rabbet_library(numba rabbet_kernel)
+rabbet_library(clang rabbet_numba)  # C++ objects and texts are Numba's
 add_subdirectory(stream)
 
 # The Unicode tables are those of the Python that the package is built for.
@@ -29,4 +30,5 @@ if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
   target_precompile_headers(rabbet_kernel PRIVATE precompiled.hpp)
   target_precompile_headers(rabbet_duck REUSE_FROM rabbet_kernel)
   target_precompile_headers(rabbet_numba REUSE_FROM rabbet_kernel)
+  target_precompile_headers(rabbet_clang REUSE_FROM rabbet_kernel)
 endif()
