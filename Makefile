@@ -70,7 +70,7 @@ test-cpp: $(NEW)/build.stamp
 	build/sanitized/stream_tests
 
 test-torch: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/torch.stamp
-	$(NEW)/bin/python -m pytest tests/stream/test_tensors.py $(PYTEST_ARGS)
+	$(NEW)/bin/python -m pytest tests/stream/test_tensors.py tests/clang/test_tour.py $(PYTEST_ARGS)
 
 compare: $(NEW)/rabbet.stamp $(NEW)/stream.stamp
 	$(NEW)/bin/python tests/stream/compare_with_peer.py $(COMPARE_ARGS)

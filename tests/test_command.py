@@ -271,7 +271,7 @@ def test_info(rabbet):
     rows = dict(line.split(maxsplit=1) for line in rabbet("info").splitlines())
     assert rows["duckdb"] == duckdb.__version__
     assert rows["cache"].startswith(os.environ["RABBET_CACHE_DIR"])
-    assert {"rabbet", "python", "numba", "simd"} <= set(rows)
+    assert {"rabbet", "python", "numba", "simd", "compiler"} <= set(rows)
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,8 @@ def scalars(scale: float) -> Iterator[Line]:
     """Storage is set aside by taking off the time of a plan that only reads the same sources."""
     slots = scaled(SLOTS, scale)
     floats = list(np.random.default_rng(1).uniform(-80, 80, (4, slots)))
-    cases = [(distance, floats), (logistic, floats[:1]), (line, floats[:1]), (dithered, floats[:1])]
+    softplus = rb.udf(rb.cpp("double softplus(double x) { return std::log1p(std::exp(x)); }").softplus)
+    cases = [(distance, floats), *((each, floats[:1]) for each in (logistic, softplus, line, dithered))]
     with workspace(), rdb.Engine() as engine:
         for function, columns in [*cases, (clipped, [floats[0].astype(np.int32)])]:
             rb.register(engine, function)

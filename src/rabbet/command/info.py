@@ -4,6 +4,7 @@ import argparse
 import platform
 from importlib import metadata
 
+from rabbet.cpp import compiler
 from rabbet.functions import cache
 from rabbet.functions.machine import target
 from rabbet.stream import _core
@@ -19,6 +20,7 @@ def info(_: argparse.Namespace) -> None:
         *((package, _version(package)) for package in _PACKAGES),
         ("cpu", target.identity()[1]),
         ("simd", f"{_LEVELS[target.lanes()]} in functions, {_core.instruction_set()} in stream plans"),
+        ("compiler", compiler.describe()),
         ("cache", cache.describe()),
     ]
     print(text_table(("rabbet", _version("rabbet")), rows))
