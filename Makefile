@@ -27,7 +27,7 @@ BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find cpp)
 PYTHON_FILES := $(shell find src -name '*.py' -o -name '*.json')
 
 .PHONY: help demo test test-2.0 test-1.5 test-1.4 test-numbduck bench lint lint-python lint-cpp format clean
-.PHONY: test-cpp test-torch compare
+.PHONY: docs test-cpp test-torch compare
 # Two pip processes must not write to one environment at once.
 ifndef INSTALLED
 .NOTPARALLEL:
@@ -42,6 +42,7 @@ help:
 	@echo "make test-torch  install PyTorch, which is large, and run the tests that need it"
 	@echo "make compare  run random stream plans in rabbet and in RetractorDB (COMPARE_ARGS='--plans 5000')"
 	@echo "make bench    measure rabbet beside its peers (BENCH_ARGS='haversine --scale 0.1')"
+	@echo "make docs     build the manual as a site: build/site/docs/index.html"
 	@echo "make lint     check formatting, lint rules and types (one language: lint-python, lint-cpp)"
 	@echo "make format   format the C++ and Python sources"
 	@echo "make clean    remove the environments, build trees and tool caches"
@@ -84,6 +85,11 @@ test-numbduck: $(OLD)/rabbet.stamp $(OLD)/test.stamp $(OLD)/numbduck.stamp
 bench: $(OLD)/rabbet.stamp $(OLD)/bench.stamp $(OLD)/numbduck.stamp
 	$(OLD)/bin/python -m benchmarks $(BENCH_ARGS)
 
+docs: $(NEW)/rabbet.stamp $(NEW)/docs.stamp
+	$(NEW)/bin/python tools/draw_ratios.py
+	$(NEW)/bin/python -m sphinx --quiet --fail-on-warning --conf-dir docs . build/site
+	@echo "Open build/site/docs/index.html"
+
 lint: lint-python lint-cpp
 
 lint-python: $(NEW)/rabbet.stamp $(NEW)/lint.stamp $(NEW)/test.stamp
@@ -116,7 +122,7 @@ $(call stamps,pip):
 	$(PYTHON$(@D)) -m venv $(@D)
 	@touch $@
 
-$(call stamps,build test stream cpp torch lint bench): $$(@D)/pip.stamp pyproject.toml
+$(call stamps,build test stream cpp docs torch lint bench): $$(@D)/pip.stamp pyproject.toml
 	$(PIP_INSTALL) --group $(basename $(@F)) $(PINS$(@D))
 	@touch $@
 

@@ -30,7 +30,7 @@ def plot(options: argparse.Namespace) -> None:
     if format_ not in _FORMATS:
         raise UsageError(f"'{name}' does not end in .png, .svg or .pdf")
     if importlib.util.find_spec("matplotlib") is None:
-        raise Failure("plot needs matplotlib: pip install 'rabbet[plot]'")
+        raise Failure("plot needs matplotlib: pip install matplotlib")
     records, indices = chosen_records(options)
     output = Output(name, [], options.store)
     if not indices:

@@ -1,4 +1,4 @@
-"""Queries and plans with rabbet's functions over many partitions, as Dask dataframes. Needs `rabbet[dask]`.
+"""Queries and plans with rabbet's functions over many partitions, as Dask dataframes. Needs the dask extra.
 
 >>> import dask.dataframe as dd, rabbet as rb, rabbet.dask
 >>> double = rb.udf(lambda x: 2 * x, name="twice", signatures=[((int,), int)])
@@ -11,7 +11,7 @@ from importlib.util import find_spec
 
 if not all(map(find_spec, ("dask", "pandas", "pyarrow"))):
     raise ModuleNotFoundError(
-        "rabbet.dask needs Dask and its dataframes: pip install 'rabbet[dask]'", name="dask"
+        "rabbet.dask needs Dask and its dataframes. In rabbet's clone: pip install '.[dask]'", name="dask"
     )
 
 from rabbet.dask.plans import run

@@ -33,7 +33,7 @@ def arrow_table(
     if rational not in ("exact", "double"):
         raise ValueError(f"rational must be 'exact' or 'double', not {rational!r}")
     if importlib.util.find_spec("pyarrow") is None:
-        raise ImportError("to_arrow needs pyarrow: pip install 'rabbet[arrow]'")
+        raise ImportError("to_arrow needs pyarrow: pip install pyarrow")
     import pyarrow
 
     batches = results.batches(
