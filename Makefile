@@ -6,6 +6,7 @@ OLD_PYTHON ?= python3.14
 PYTEST_ARGS ?=
 BENCH_ARGS ?=
 COMPARE_ARGS ?=
+SOAK_ARGS ?=
 FUZZ_CXX ?= clang++
 FUZZ_TARGETS ?= $(notdir $(wildcard tests/cpp/fuzz/seeds/*))
 FUZZ_SECONDS ?= 60
@@ -30,7 +31,7 @@ BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find cpp)
 PYTHON_FILES := $(shell find src -name '*.py' -o -name '*.json')
 
 .PHONY: help demo test test-2.0 test-1.5 test-1.4 test-numbduck bench lint lint-python lint-cpp format clean
-.PHONY: test-cpp test-threads test-torch compare fuzz soak
+.PHONY: docs test-cpp test-threads test-torch compare fuzz soak
 # Two pip processes must not write to one environment at once.
 ifndef INSTALLED
 .NOTPARALLEL:
@@ -47,6 +48,8 @@ help:
 	@echo "make fuzz     fuzz the parsers with Clang's libFuzzer (FUZZ_CXX=clang++-19 FUZZ_TARGETS=rql FUZZ_SECONDS=600)"
 	@echo "make compare  run random stream plans in rabbet and in RetractorDB (COMPARE_ARGS='--plans 5000')"
 	@echo "make bench    measure rabbet beside its peers (BENCH_ARGS='haversine --scale 0.1')"
+	@echo "make soak     use every feature for ten minutes, and fail if memory grows (SOAK_ARGS='--minutes 60')"
+	@echo "make docs     build the manual as a site: build/site/docs/index.html"
 	@echo "make lint     check formatting, lint rules and types (one language: lint-python, lint-cpp)"
 	@echo "make format   format the C++ and Python sources"
 	@echo "make clean    remove the environments, build trees and tool caches"
@@ -92,7 +95,7 @@ fuzz: $(NEW)/build.stamp
 	done
 
 test-torch: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/torch.stamp
-	$(NEW)/bin/python -m pytest tests/stream/test_tensors.py $(PYTEST_ARGS)
+	$(NEW)/bin/python -m pytest tests/stream/test_tensors.py tests/clang/test_tour.py $(PYTEST_ARGS)
 
 compare: $(NEW)/rabbet.stamp $(NEW)/stream.stamp
 	$(NEW)/bin/python tests/stream/compare_with_peer.py $(COMPARE_ARGS)
@@ -105,6 +108,14 @@ test-numbduck: $(OLD)/rabbet.stamp $(OLD)/test.stamp $(OLD)/numbduck.stamp
 
 bench: $(OLD)/rabbet.stamp $(OLD)/bench.stamp $(OLD)/numbduck.stamp
 	$(OLD)/bin/python -m benchmarks $(BENCH_ARGS)
+
+docs: $(NEW)/rabbet.stamp $(NEW)/docs.stamp
+	$(NEW)/bin/python tools/draw_ratios.py
+	$(NEW)/bin/python -m sphinx --quiet --fail-on-warning --conf-dir docs . build/site
+	@echo "Open build/site/docs/index.html"
+
+soak: $(NEW)/rabbet.stamp $(NEW)/stream.stamp
+	$(NEW)/bin/python -m benchmarks.soak $(SOAK_ARGS)
 
 lint: lint-python lint-cpp
 
@@ -138,7 +149,7 @@ $(call stamps,pip):
 	$(PYTHON$(@D)) -m venv $(@D)
 	@touch $@
 
-$(call stamps,build test stream cpp torch lint bench): $$(@D)/pip.stamp pyproject.toml
+$(call stamps,build test stream cpp docs torch lint bench): $$(@D)/pip.stamp pyproject.toml
 	$(PIP_INSTALL) --group $(basename $(@F)) $(PINS$(@D))
 	@touch $@
 

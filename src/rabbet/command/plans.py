@@ -18,6 +18,7 @@ from rabbet.stream.explanation import Explanation
 from rabbet.tabular import counted, printable
 
 _CONTEXT = 60  # characters shown on each side of an error
+_MOST_BYTES_READ = 17 << 20  # more than a plan may have, so the parser refuses what is cut
 
 
 class PlanFile:
@@ -26,7 +27,8 @@ class PlanFile:
     def __init__(self, options: argparse.Namespace, engine: Engine) -> None:
         is_piped = options.plan == "-"
         self.name = "<stdin>" if is_piped else options.plan
-        content = sys.stdin.buffer.read() if is_piped else Path(options.plan).read_bytes()
+        with contextlib.nullcontext(sys.stdin.buffer) if is_piped else open(options.plan, "rb") as file:
+            content = file.read(_MOST_BYTES_READ)
         self.text = content.decode("utf-8-sig", "surrogateescape")
         for path in options.functions:
             _register_functions(engine, path)

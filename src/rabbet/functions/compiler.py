@@ -57,7 +57,8 @@ class _Compilation:
         obstacle = vectorizing.varying_width("takes", outer.parameters)
         plan = vectorizing.plan(row, obstacle or vectorizing.varying_width("returns", [result]))
         define = functools.partial(loops.define, row=row, plan=plan, names=self._names, signature=outer)
-        return self._build(define, [row], plan, result)
+        is_random = self._declaration.form is Form.scalar and bool(randomness.sources_of([row]))
+        return replace(self._build(define, [row], plan, result), is_random=is_random)
 
     def aggregate(self, signature: Signature) -> Artifact:
         declaration, snapshot = self._declaration, self._snapshot

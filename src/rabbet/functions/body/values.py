@@ -152,6 +152,29 @@ def _optional_converter(source: NumbaType, target: ValueType, what: str) -> Conv
     return emit
 
 
+def changing_texts(type_: ValueType, change: Converter) -> Converter | None:
+    """Copies a value, with each str in it changed. None if it has none."""
+    if type_.optional:
+        plain = type_.with_optional(False)
+        if (inner := changing_texts(plain, change)) is None:
+            return None
+
+        def emit(emitter: Emitter, value: Value) -> Value:
+            present, content = is_present(emitter, body_type(type_), value)
+            return optional_from(emitter, body_type(plain), present, lambda: inner(emitter, content))
+
+        return emit
+    if type_.kind is Kind.text:
+        return change
+    changes = [changing_texts(child, change) for child in type_.children]
+    if not any(changes):
+        return None
+    each = [it or converter(body_type(c), c, "") for it, c in zip(changes, type_.children, strict=True)]
+    if type_.kind is Kind.list:
+        return _sequence(body_type(type_), body_type(type_), each[0], is_same_item=False)
+    return _from_fields(type_, list(enumerate(each)))
+
+
 def _plain(source: NumbaType, target: ValueType, what: str) -> Converter | None:
     wanted = body_type(target)
     if types.unliteral(source) != wanted:
@@ -279,7 +302,10 @@ def _record(source: NumbaType, target: ValueType, what: str) -> Converter | None
         (names.index(name), converter(source[names.index(name)], field, f"field '{name}' of {what}"))
         for name, field in zip(target.field_names, target.children, strict=True)
     ]
+    return _from_fields(target, fields)
 
+
+def _from_fields(target: ValueType, fields: list[tuple[int, Converter]]) -> Converter:
     def emit(emitter: Emitter, value: Value) -> Value:
         items = []
         for (index, convert), field in zip(fields, target.children, strict=True):

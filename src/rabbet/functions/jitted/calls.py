@@ -14,7 +14,8 @@ from numba.np.numpy_support import as_dtype
 from rabbet._core import Kind
 from rabbet.functions.body import values
 from rabbet.functions.body.pipeline import IrLibrary
-from rabbet.functions.body.rules import Emitter, NumbaType, Policy, Value, required
+from rabbet.functions.body.rules import I32, Emitter, NumbaType, Policy, Value, required
+from rabbet.functions.body.text.calls import STR, Text, make
 from rabbet.functions.definition import Definition
 from rabbet.functions.jitted import caching, marker
 from rabbet.functions.machine import ir_text, steps
@@ -48,6 +49,27 @@ def _converter(given: NumbaType, passed: ValueType, what: str) -> values.Convert
     return values.converter(given, passed, what)
 
 
+def _narrowed(emitter: Emitter, value: Value) -> Value:
+    text = Text.of(emitter, STR, value)
+    is_narrow = emitter.builder.icmp_signed("==", text.width, I32(1))
+    return emitter.choose(is_narrow, text.retained, lambda: make(emitter, "settled", STR, text))
+
+
+def _for_hashing(convert: values.Converter, passed: ValueType) -> values.Converter:
+    """Numba hashes a str's bytes, yet leaves a slice as wide as the text that it was cut from."""
+    narrow = values.changing_texts(passed, _narrowed)
+    if narrow is None:
+        return convert
+
+    def emit(emitter: Emitter, value: Value) -> Value:
+        type_, wide = values.body_type(passed), convert(emitter, value)
+        result = narrow(emitter.holding(type_, wide), wide)
+        emitter.release(type_, wide)
+        return result
+
+    return emit
+
+
 class Call:
     """A call with these argument types. None for a parameter that is not optional gives None."""
 
@@ -69,6 +91,8 @@ class Call:
             _converter(given, passed, f"argument '{name}' of {declaration.name}")
             for given, passed, name in zip(arguments, self._passed, declaration.parameter_names, strict=True)
         ]
+        if any(name.startswith("_numba_hashsecret") for name in self._overload.artifact.imports):
+            self._converters = list(map(_for_hashing, self._converters, self._passed, strict=True))
         self.result = result.with_optional(result.optional or self._passed != parameters)
 
     def emit(self, context: Any, builder: Any, arguments: Sequence[Value]) -> Value:
