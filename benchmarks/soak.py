@@ -99,7 +99,7 @@ def use_functions(con: duckdb.DuckDBPyConnection) -> None:
     texts = f"(SELECT row_number() OVER () AS i, lines AS s FROM (FROM lines('x') LIMIT {ROWS}))"
     expect(con.sql(f"SELECT sum(len(words(s, 5))) FROM {texts}").fetchall(), [(5 * ROWS,)])
     expect(len(con.sql(f"SELECT longest(s), middle(wave(i)) FROM {texts} GROUP BY i LIMIT 5").fetchall()), 5)
-    con.sql(f"SELECT longest(s) OVER (ORDER BY i ROWS 5 PRECEDING) FROM {texts}").fetchone()
+    con.cursor().execute(f"SELECT longest(s) OVER (ORDER BY i ROWS 5 PRECEDING) FROM {texts}").fetchone()
     with failing(duckdb.Error):
         con.sql(f"SELECT longest(words(s, {ROWS} - i)[1]) FROM {texts} GROUP BY i % 99").fetchall()
     expect((middle(wave(np.zeros(ROWS))), words(["a b"] * 99, 2)[98]), (0, ["A", "B"]))
@@ -130,7 +130,7 @@ def use_new_objects() -> None:
         rb.register(db, wave)
         expect(db.prepare("SELECT wave($1)", float).one(0.0), 0)
         with failing(rdb.CompileError):
-            engine.compile(FILE_PLAN + "+c")
+            engine.compile(FILE_PLAN.replace("a+b", "a+c"))
         engine.compile(FILE_PLAN)
         engine.run()
         engine.close()
