@@ -23,7 +23,7 @@ def plain(x):
 
 
 def define(source, **options):
-    names = {"np": np, "dt": dt, "Tree": Tree, "Bare": Bare, "plain": plain, "RATES": {"a": 1}}
+    names = {"np": np, "dt": dt, "Tree": Tree, "Bare": Bare, "plain": plain}
     exec(source, names)
     return rb.udf(names["f"], **options)
 
@@ -83,13 +83,11 @@ def test_signatures_must_differ_in_sql():
     [
         ("return plain(x)", "plain is a plain Python function", "Decorate it with @rb.udf or @numba.njit"),
         ("return missing + x", "the name missing is not defined", "Define it before the first call"),
-        ("return RATES['a']", "RATES is a dict, which cannot be a constant", "Globals may be numbers"),
         ("return 'a'", "the result must be float, but is str", "change the annotation"),
         ("return x + 'a'", "there is no compiled form of add(float64, str)", "nopython mode"),
         ("return np.polyfit(v, v, 1)[0]", "numpy.polyfit", "nopython mode"),
         ("return x.size", "Unknown attribute 'size' of type float64", "nopython mode"),
         ("v.sort(); return x", "a list argument or a global array is read-only", "Change a .copy() of it"),
-        ("return len(f'{x:.2f}')", "format specifications in f-strings are not supported", "round()"),
         ("import math; return x", "IMPORT_NAME", "nopython mode"),
     ],
 )

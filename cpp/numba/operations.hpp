@@ -13,6 +13,7 @@ namespace rabbet::numba {
 std::vector<Symbol> building_symbols();
 std::vector<Symbol> cutting_symbols();
 std::vector<Symbol> display_symbols();
+std::vector<Symbol> format_symbols();
 std::vector<Symbol> letter_symbols();
 std::vector<Symbol> parsing_symbols();
 std::vector<Symbol> search_symbols();

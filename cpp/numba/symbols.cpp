@@ -66,8 +66,8 @@ std::vector<Symbol> runtime_symbols() {
         {"rabbet_sweep_heap_in_the_end", sweep_heap_in_the_end},
         {"rabbet_in_lanes", +[] { return false; }},  // for code that Numba links by itself
     };
-    for (const auto& more : {building_symbols(), cutting_symbols(), display_symbols(), letter_symbols(),
-                             parsing_symbols(), search_symbols()}) {
+    for (const auto& more : {building_symbols(), cutting_symbols(), display_symbols(), format_symbols(),
+                             letter_symbols(), parsing_symbols(), search_symbols()}) {
         symbols.insert(symbols.end(), more.begin(), more.end());
     }
     return symbols;

@@ -22,7 +22,7 @@ import numba
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
-from rabbet.functions.body import pipeline
+from rabbet.functions.body import mappings, pipeline
 from rabbet.functions.body.rules import Policy
 from rabbet.functions.declaration import Declaration
 from rabbet.functions.types import is_record_class
@@ -174,6 +174,11 @@ class Snapshot:
             value = np.timedelta64(value, "us")
         elif isinstance(value, datetime.date) and getattr(value, "tzinfo", None) is None:
             value = np.datetime64(value)
+        if type(value) is dict:
+            self._note(dict)
+            table = mappings.constant(dict(self._freeze(list(value.items()))))
+            self.is_complete &= table is not None
+            return value if table is None else table
         if isinstance(value, set | frozenset):
             value = sorted(value, key=repr)
         if isinstance(value, tuple | list):

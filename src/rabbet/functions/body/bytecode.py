@@ -98,6 +98,17 @@ class _Runner(byteflow.TraceRunner):  # type: ignore[misc]
         if name in _BRANCHES_THAT_RAISE and state.has_active_try():
             self._adjust_except_stack(state)
 
+    def op_FORMAT_WITH_SPEC(self, state: Any, instruction: Any) -> None:
+        self._call(state, instruction, 2)
+
+    def op_CONVERT_VALUE(self, state: Any, instruction: Any) -> None:
+        self._call(state, instruction, 1)
+
+    def _call(self, state: Any, instruction: Any, count: int) -> None:
+        arguments, result = [state.pop() for _ in range(count)][::-1], state.make_temp()
+        state.append(instruction, arguments=arguments, result=result)
+        state.push(result)
+
 
 class _Flow(byteflow.Flow):  # type: ignore[misc]
     def _run_handle_exception(self, runner: Any, state: Any) -> bool:
@@ -131,6 +142,16 @@ class _Reader(interpreter.Interpreter):  # type: ignore[misc]
             truth = self.store(ir.Global("bool", bool, self.loc), f"{res}.bool")
             value = ir.Expr.call(truth, (value,), (), self.loc)
         self.store(value, res)
+
+    def op_FORMAT_WITH_SPEC(self, instruction: Any, arguments: list[str], result: str) -> None:
+        self._call(format, arguments, result)
+
+    def op_CONVERT_VALUE(self, instruction: Any, arguments: list[str], result: str) -> None:
+        self._call((str, repr, ascii)[instruction.arg - 1], arguments, result)
+
+    def _call(self, function: Any, arguments: list[str], result: str) -> None:
+        callee = self.store(ir.Global(function.__name__, function, self.loc), f"{result}.callee")
+        self.store(ir.Expr.call(callee, list(map(self.get, arguments)), (), self.loc), result)
 
     def op_RAISE_VARARGS(self, instruction: Any, exc: str | None) -> None:
         if exc is None:

@@ -1,7 +1,9 @@
 """The parts of dates and durations, under the names that `datetime` gives them."""
 
+import datetime
 import operator
 from collections.abc import Callable
+from typing import NamedTuple
 
 from numba.core import types, typing
 
@@ -12,6 +14,7 @@ _SECOND = 10**6
 _DAY = 86400 * _SECOND
 _DAYS_IN_400_YEARS = 146097
 _DAYS_FROM_MARCH_OF_YEAR_0 = 719468  # to 1970
+_ORDINAL_OF_1970 = datetime.date(1970, 1, 1).toordinal()
 
 
 def _civil(days: int) -> tuple[int, int, int]:
@@ -65,6 +68,25 @@ def _weekday(monday: int) -> Part:
     return part
 
 
+class IsoCalendarDate(NamedTuple):
+    year: int
+    week: int
+    weekday: int
+
+
+_ISO_DATE = types.NamedUniTuple(types.int64, 3, IsoCalendarDate)
+
+
+def _iso_date(emitter: Emitter, days: Value, rest: Value) -> Value:
+    """A week belongs to the year of its Thursday."""
+    builder, weekday = emitter.builder, _weekday(1)(emitter, days, rest)
+    thursday = builder.add(builder.sub(days, weekday), I64(4))
+    year = _of_date(0)(emitter, thursday, rest)
+    first, _ = emitter.apply(datetime.date, (year, types.int64), *[(I64(1), types.int64)] * 2)
+    week = builder.add(builder.udiv(builder.sub(thursday, first), I64(7)), I64(1))
+    return emitter.context.make_tuple(builder, _ISO_DATE, [year, week, weekday])
+
+
 for _index, _name in enumerate(("year", "month", "day")):
     _register(attribute(_name), types.NPDatetime, _of_date(_index))
 _register(attribute("hour"), types.NPDatetime, _of_clock(3600 * _SECOND, 24))
@@ -74,6 +96,12 @@ _register(attribute("microsecond"), types.NPDatetime, _of_clock(1, _SECOND))
 _register((types.NPDatetime, "weekday"), types.NPDatetime, _weekday(0))
 _register((types.NPDatetime, "isoweekday"), types.NPDatetime, _weekday(1))
 _register((types.NPDatetime, "date"), types.NPDatetime, lambda e, days, _: days, types.NPDatetime("D"))
+_register(
+    (types.NPDatetime, "toordinal"),
+    types.NPDatetime,
+    lambda e, days, _: e.builder.add(days, I64(_ORDINAL_OF_1970)),
+)
+_register((types.NPDatetime, "isocalendar"), types.NPDatetime, _iso_date, _ISO_DATE)
 _register(attribute("days"), types.NPTimedelta, lambda e, days, _: days)
 _register(attribute("seconds"), types.NPTimedelta, _of_clock(_SECOND, 86400))
 _register(attribute("microseconds"), types.NPTimedelta, _of_clock(1, _SECOND))

@@ -33,11 +33,6 @@ _REWRITES = [
         "Change a .copy() of it",
     ),
     (
-        r"of type Module\(<module 'datetime'|Untyped global name '(?:date|datetime|timedelta)'",
-        "a body cannot make the datetime module's objects",
-        "Make it a global, or use NumPy's, as in np.timedelta64(7, 'D')",
-    ),
-    (
         r"Unknown attribute '(\w+)' of type Module\(<module '(scipy[\w.]*)'",
         r"there is no compiled form of \2.\1",
         _WITHOUT_SCIPY,
@@ -55,7 +50,8 @@ _REWRITES = [
     (
         r"Untyped global name '(\w+)':.*?<class '([\w.]+)'>",
         r"\1 is a \2, which cannot be a constant",
-        "Globals may be numbers, text, dates, tuples, lists, NumPy arrays, and compiled functions",
+        "Globals may be numbers, text, dates, tuples, lists, NumPy arrays, compiled functions, and dicts "
+        "whose keys are of one type and whose values are too",
     ),
     (
         r"NameError: name '(\w+)' is not defined",
@@ -66,11 +62,6 @@ _REWRITES = [
         r"((?:the result|an element of|field '|argument ').*? must be .*)",
         r"\1",
         "Convert it, or change the annotation",
-    ),
-    (
-        r"FORMAT_WITH_SPEC|CONVERT_VALUE",
-        "format specifications in f-strings are not supported",
-        "Use round() or str()",
     ),
     (
         r"GET_YIELD_FROM_ITER|opcode \(SEND\)",
@@ -99,8 +90,8 @@ _REWRITES = [
     (
         r"Unknown attribute '(\w+)' of type (?:datetime|timedelta)64",
         r"a date or a duration has no .\1 in a body",
-        "Dates have .year to .microsecond, .weekday() and .date(); durations have .days, .seconds and "
-        ".total_seconds()",
+        "Dates have .year to .microsecond, .weekday(), .isocalendar(), .date() and .replace(), and str() "
+        "shows them; durations have .days, .seconds and .total_seconds()",
     ),
     (r"No implementation of function .*?>>> (.*?)\n", r"there is no compiled form of \1", _GENERAL_ADVICE),
     (

@@ -16,10 +16,12 @@ from rabbet.functions.body import (  # noqa: F401 (they register rules)
     calendar,
     containers,
     counting,
+    dates,
     durations,
     floats,
     generators,
     growing,
+    mappings,
     median,
     optionals,
     rounding,
@@ -68,7 +70,7 @@ class BodyTyping(Unifier):
         found = self._context.resolve_getattr(owner, name)
         if found is None and isinstance(owner, types.Module):
             value = getattr(owner.pymod, name, None)
-            if any(value is each for each in floats.UNKNOWN_TO_NUMBA):
+            if any(value is each for each in _UNKNOWN_TO_NUMBA):
                 return _known_to_rules_only(value)
         return found
 
@@ -101,6 +103,9 @@ class BodyTyping(Unifier):
             return _ruled(*tuples.construction(function.instance_class, arguments, keywords))
         key = _rule_key(function)
         receiver = [function.this] if isinstance(function, types.BoundFunction) else []
+        if key == (types.DictType, "get") and not function.this.is_precise() and len(arguments) == 2:
+            # As in `counts[x] = counts.get(x, 0) + 1`. Numba asks again once the store has typed the dict.
+            return typing.signature(types.unliteral(arguments[1]), *arguments)
         containers.check_lookup(key, [*receiver, *arguments])
         names = _names_reached(keywords_of(key), len(arguments), keywords)
         if names or not keywords:
@@ -170,7 +175,17 @@ def as_row(value: object) -> None:
     """Marks a value that a table function yields."""
 
 
-_UNKNOWN_TO_NUMBA = (as_result, as_row, unbound.require_bound, reversed, any, all, *floats.UNKNOWN_TO_NUMBA)
+_UNKNOWN_TO_NUMBA = (
+    as_result,
+    as_row,
+    unbound.require_bound,
+    reversed,
+    any,
+    all,
+    format,
+    *dates.CLASSES,
+    *floats.UNKNOWN_TO_NUMBA,
+)
 
 
 @rule(as_result, sees_optional=True)

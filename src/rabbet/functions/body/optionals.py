@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from numba.core import types
+import numpy as np
+from numba.core import cgutils, types
 
 from rabbet.functions.body import integers, values
 from rabbet.functions.body.iterables import item_types, search
@@ -183,3 +184,27 @@ def _instance_test(policy: Policy, operand: NumbaType, classes: NumbaType) -> Op
     return Operation(
         types.boolean if if_present or if_none else types.literal(False), (operand, classes), emit
     )
+
+
+@rule(np.array, np.asarray)
+def _array_of_optionals(policy: Policy, items: NumbaType) -> Operation | None:
+    """A list keeps its type when `is not None` has filtered it. A None that is left raises TypeError."""
+    if not isinstance(items, types.List) or not isinstance(items.dtype, types.Optional):
+        return None
+    if not isinstance(items.dtype.type, types.Number | types.Boolean | types.NPDatetime | types.NPTimedelta):
+        return None
+    result = types.Array(items.dtype.type, 1, "C")
+
+    def emit(emitter: Emitter, given: Value) -> Value:
+        length, _ = emitter.apply(len, (given, items))
+        made, store = values.new_sequence(emitter, result, length)
+        with cgutils.for_range(emitter.builder, length) as loop:
+            item, _ = emitter.apply(operator.getitem, (given, items), (loop.index, types.intp))
+            is_present, content = values.is_present(emitter, items.dtype, item)
+            emitter.holding(result, made).fail_if(
+                emitter.builder.not_(is_present), TypeError, "an array cannot hold None"
+            )
+            store(loop.index, content)
+        return made
+
+    return Operation(result, (items,), emit)
