@@ -333,6 +333,20 @@ Parts quotient_parts(const Rational& a, const Rational& b) {
 
 Parts fraction_parts(const int32_t& a, const int32_t& b) { return {times(a, 1), times(b, 1), 0}; }
 
+// Sums and extremes of INTEGERs are RATIONALs that need no reducing.
+bool fraction(const Rows& rows) {
+    if (!rows.right.is_uniform || *reinterpret_cast<const int32_t*>(rows.right.values) != 1)
+        return rational<int32_t, fraction_parts>(rows);
+    const auto* __restrict numbers = reinterpret_cast<const int32_t*>(rows.left.values);
+    auto* __restrict out = reinterpret_cast<Rational*>(rows.out);
+    const size_t count = rows.count;
+    for (size_t i = 0; i < count; ++i) {
+        out[i].numerator = numbers[i];
+        out[i].denominator = 1;
+    }
+    return false;
+}
+
 Rational negate_rational(Rational a) { return {wrapping_negate(a.numerator), a.denominator}; }
 Rational rational_magnitude(Rational a) { return {wrapping_abs(a.numerator), a.denominator}; }
 int has_least_numerator(Rational a) { return is_least(a.numerator); }
@@ -415,7 +429,7 @@ constinit const ScalarLoops scalars{
                  .max = total<rational_extreme<true>>},
     .float32 = float_loops<float>,
     .float64 = float_loops<double>,
-    .fraction = rational<int32_t, fraction_parts>,
+    .fraction = fraction,
     .byte_to_integer = total<convert<uint8_t, int32_t>>,
     .integer_to_float = total<convert<int32_t, float>>,
     .integer_to_double = total<convert<int32_t, double>>,
