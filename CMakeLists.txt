@@ -1,14 +1,7 @@
 cmake_minimum_required(VERSION 3.26)
 project(rabbet LANGUAGES CXX)
 
-set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_CXX_STANDARD_REQUIRED ON)
-set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-set(CMAKE_CXX_VISIBILITY_PRESET hidden)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-add_compile_options(-Wall -Wextra)
+include(cpp/settings.cmake)
 
 find_package(Python 3.14 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 add_subdirectory(cpp)

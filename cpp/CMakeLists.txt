@@ -1,6 +1,5 @@
 # All that does not include Python.h. A build for a second Python in the same tree keeps these objects, since
 # scikit-build-core then clears only the top folder's.
-add_subdirectory(math)
 
 # One library for each folder. No host depends on another.
 function(rabbet_library folder)
@@ -9,10 +8,12 @@ function(rabbet_library folder)
   target_include_directories(rabbet_${folder} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(rabbet_${folder} PUBLIC ${ARGN})
 endfunction()
-rabbet_library(kernel ${CMAKE_DL_LIBS})
+rabbet_library(os ${CMAKE_DL_LIBS})
+rabbet_library(kernel rabbet_os)
 rabbet_library(duck rabbet_kernel)
 rabbet_library(numba rabbet_kernel)
 rabbet_library(clang rabbet_numba)  # C++ objects and texts are Numba's
+add_subdirectory(math)
 add_subdirectory(stream)
 
 # The Unicode tables are those of the Python that the package is built for.

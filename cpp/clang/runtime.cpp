@@ -1,8 +1,6 @@
 #include "clang/runtime.hpp"
 
 #include <cxxabi.h>
-#include <dlfcn.h>
-#include <pthread.h>
 
 #include <atomic>
 #include <cstdlib>
@@ -12,6 +10,8 @@
 #include <unordered_map>
 
 #include "numba/utf8.hpp"
+#include "os/binaries.hpp"
+#include "os/threads.hpp"
 
 namespace rabbet::thunk {
 
@@ -76,14 +76,9 @@ Status describe(Failure& failure, numba::Allocate allocate) {
 class ThreadVariables {
   public:
     static ThreadVariables& own() {
-        static const pthread_key_t key = [] {
-            pthread_key_t made{};
-            pthread_key_create(&made,
-                               [](void* variables) { delete static_cast<ThreadVariables*>(variables); });
-            return made;
-        }();
-        if (pthread_getspecific(key) == nullptr) pthread_setspecific(key, new ThreadVariables);
-        return *static_cast<ThreadVariables*>(pthread_getspecific(key));
+        static const os::ThreadSlot slot([](void* own) { delete static_cast<ThreadVariables*>(own); });
+        if (slot.get() == nullptr) slot.set(new ThreadVariables);
+        return *static_cast<ThreadVariables*>(slot.get());
     }
 
     void* find(const void* image, std::size_t size, std::size_t alignment) {
@@ -105,10 +100,10 @@ class ThreadVariables {
     std::unordered_map<const void*, Copy> copies_;
 };
 
-// A thread_local variable of libstdc++, as std::call_once has. dlsym gives the calling thread's copy.
+// A thread_local variable of libstdc++, as std::call_once has.
 void* find_thread_local(const char* name) {
-    static void* const library = dlopen("libstdc++.so.6", RTLD_LAZY);
-    return dlsym(library, name);
+    static void* const library = os::open_library("libstdc++.so.6");
+    return os::find_symbol(library, name);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "duck/subqueries.hpp"
 #include "duck/vectors.hpp"
 #include "duck/watched.hpp"
+#include "os/threads.hpp"
 
 namespace rabbet::duck {
 
@@ -123,7 +124,7 @@ thread_local const Entry* last_measured = nullptr;
 Index state_size(FunctionInfo* info) {
     last_measured = &entry_of(info);
     // Planning is the one time that DuckDB is sure to call on the thread that asked for the query.
-    if (is_main_thread()) {
+    if (os::is_main_thread()) {
         reporting(info, [info] { entry_of(info).expect_main_thread(); });
         watch_interrupts();
     }

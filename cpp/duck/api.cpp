@@ -1,8 +1,8 @@
 #include "duck/api.hpp"
 
-#include <dlfcn.h>
-
 #include <cstdlib>
+
+#include "os/binaries.hpp"
 
 namespace rabbet::duck {
 
@@ -12,7 +12,7 @@ Api loaded;
 bool is_resolved = false;
 
 void* find(void* library, const char* name) {
-    void* address = dlsym(library, name);
+    void* address = os::find_symbol(library, name);
     if (address == nullptr) {
         throw Unsupported("this build of DuckDB does not export its C API (" + std::string(name) +
                           " is missing)");
@@ -22,13 +22,14 @@ void* find(void* library, const char* name) {
 
 // A library that the user offers for a wheel that hides the C API. It will be handed the wheel's objects.
 void* open_stand_in(const std::string& path, std::string_view version) {
-    void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
-    if (library == nullptr) throw std::runtime_error("RABBET_LIBDUCKDB: " + std::string(dlerror()));
-    const auto version_of = reinterpret_cast<const char* (*)()>(dlsym(library, "duckdb_library_version"));
+    void* library = os::open_library(path.c_str());
+    if (library == nullptr) throw std::runtime_error("RABBET_LIBDUCKDB: " + os::library_error());
+    const auto version_of =
+        reinterpret_cast<const char* (*)()>(os::find_symbol(library, "duckdb_library_version"));
     const std::string found = version_of == nullptr ? "not DuckDB" : "DuckDB " + std::string(version_of());
     const std::string wanted = "DuckDB v" + std::string(version);
     if (found == wanted) return library;
-    dlclose(library);
+    os::close_library(library);
     throw std::runtime_error("RABBET_LIBDUCKDB names " + path + ", which is " + found + ". It must be " +
                              wanted + ", as in Python's duckdb package");
 }
@@ -42,9 +43,9 @@ Unsupported::Unsupported(const std::string& reason)
 std::string load_library(const std::string& wheel_path, std::string_view version) {
     std::string path = wheel_path;
     // No second copy where the first will do: it would not know the databases that the first has open.
-    void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    void* library = os::loaded_library(path.c_str());
     if (library == nullptr) throw Unsupported("DuckDB's library is not loaded from " + path);
-    if (dlsym(library, "duckdb_open") == nullptr) {
+    if (os::find_symbol(library, "duckdb_open") == nullptr) {
         const char* stand_in = std::getenv("RABBET_LIBDUCKDB");
         if (stand_in == nullptr || *stand_in == '\0') {
             throw Unsupported(
@@ -64,9 +65,7 @@ std::string load_library(const std::string& wheel_path, std::string_view version
     return path;
 }
 
-void* find_symbol(const char* name) {
-    return loaded.library == nullptr ? nullptr : dlsym(loaded.library, name);
-}
+void* find_symbol(const char* name) { return os::find_symbol(loaded.library, name); }
 
 void load_api() {
     if (is_resolved) return;

@@ -1,12 +1,13 @@
 #include "duck/layout.hpp"
 
 #include <cxxabi.h>
-#include <malloc.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 #include <vector>
+
+#include "os/memory.hpp"
 
 namespace rabbet::duck {
 
@@ -37,7 +38,7 @@ const void* connection_object(const void* python_connection, std::string_view me
 template <class Function, class Setter>
 std::uint8_t* flag_set_by(Function* function, Setter set) {
     auto* bytes = reinterpret_cast<std::uint8_t*>(function);
-    const std::vector<std::uint8_t> before(bytes, bytes + malloc_usable_size(function));
+    const std::vector<std::uint8_t> before(bytes, bytes + os::usable_size(function));
     set(function);
     std::uint8_t* flag = nullptr;
     for (std::size_t i = 0; i < before.size(); ++i) {

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "kernel/aggregate.hpp"
-#include "kernel/process.hpp"
+#include "kernel/interrupts.hpp"
 
 namespace rabbet::duck {
 

@@ -4,6 +4,7 @@
 #include "duck/catalog.hpp"
 #include "duck/vectors.hpp"
 #include "duck/watched.hpp"
+#include "os/threads.hpp"
 
 namespace rabbet::duck {
 
@@ -47,10 +48,10 @@ class Execution {
 
 void bind(BindInfo* info) try {
     const auto* overload = static_cast<Overload*>(api().scalar_function_bind_get_extra_info(info));
-    api().scalar_function_set_bind_data(info, new Binding(*overload, is_main_thread()), destroy<Binding>);
+    api().scalar_function_set_bind_data(info, new Binding(*overload, os::is_main_thread()), destroy<Binding>);
     api().scalar_function_set_bind_data_copy(
         info, [](void* other) -> void* { return new Binding(*static_cast<Binding*>(other)); });
-    if (is_main_thread()) watch_interrupts();
+    if (os::is_main_thread()) watch_interrupts();
 } catch (const std::exception& error) {
     api().scalar_function_bind_set_error(info, error.what());
 }

@@ -1,8 +1,5 @@
 #include "duck/scan.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -11,6 +8,7 @@
 #include <utility>
 
 #include "duck/vectors.hpp"
+#include "os/files.hpp"
 
 namespace rabbet::duck {
 
@@ -48,22 +46,6 @@ Owned<Connection, &Api::disconnect> connect() {
     return owned;
 }
 
-// A path that leads to an open file, whatever becomes of its name.
-class Alias {
-  public:
-    explicit Alias(int file) : number_(fcntl(file, F_DUPFD_CLOEXEC, 0)) {
-        if (number_ < 0) throw std::system_error(errno, std::generic_category());
-    }
-    Alias(const Alias&) = delete;
-    Alias& operator=(const Alias&) = delete;
-    ~Alias() { close(number_); }
-
-    std::string path() const { return "/proc/self/fd/" + std::to_string(number_); }
-
-  private:
-    int number_;
-};
-
 // DuckDB quotes the whole of a bad row, which after an open quote may be the rest of the file.
 std::string in_one_line(const std::string& message) {
     constexpr std::size_t longest_line = 200;
@@ -85,7 +67,10 @@ std::string in_one_line(const std::string& message) {
 
 class Query {
   public:
-    Query(std::string sql, int file) : sql_(std::move(sql)), file_(file) { start(); }
+    Query(std::string sql, int file) : sql_(std::move(sql)), file_(os::Handle::copy_of(file)) {
+        if (!file_) throw std::system_error(errno, std::generic_category());
+        start();
+    }
 
     Index column_count() { return api().column_count(result_.get()); }
     Owned<LogicalType, &Api::destroy_logical_type> type(Index column) {
@@ -117,7 +102,7 @@ class Query {
         const Outcome outcome = api().prepare(connection_.get(), sql_.c_str(), &prepared);
         statement_.reset(prepared);
         if (outcome != Outcome::success) fail(api().prepare_error(prepared));
-        const std::string path = file_.path();
+        const std::string path = file_.alias();
         const Owned<Value, &Api::destroy_value> value(api().create_varchar_length(path.data(), path.size()));
         api().bind_value(prepared, 1, value.get());
         result_.reset(new Result{});
@@ -133,14 +118,14 @@ class Query {
                              text.find("\n\nLINE "), text.size()}));
         if (const std::size_t kind = text.find(" Error: "); kind < text.find('\n'))
             text.erase(0, text.find(": ", kind) + 2);
-        const std::string path = file_.path();
+        const std::string path = file_.alias();
         for (std::size_t at = 0; (at = text.find(path, at)) != std::string::npos;)
             text.erase(at, path.size());
         throw ScanError(in_one_line(text));
     }
 
     std::string sql_;
-    Alias file_;
+    os::Handle file_;
     Owned<Connection, &Api::disconnect> connection_ = connect();
     Owned<PreparedStatement, &Api::destroy_prepare> statement_;
     std::unique_ptr<Result, DestroyResult> result_;

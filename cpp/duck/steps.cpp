@@ -1,9 +1,5 @@
 #include "duck/steps.hpp"
 
-#include <dlfcn.h>
-#include <link.h>
-#include <malloc.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -11,6 +7,8 @@
 #include <span>
 
 #include "duck/layout.hpp"
+#include "os/binaries.hpp"
+#include "os/memory.hpp"
 
 namespace rabbet::duck {
 
@@ -74,7 +72,7 @@ class Lodging {
   private:
     Lodging() = default;
     Lodging(void* original, const void* arena) {
-        const std::size_t words = std::min(malloc_usable_size(original) / sizeof(void*) - 1, copy_.size());
+        const std::size_t words = std::min(os::usable_size(original) / sizeof(void*) - 1, copy_.size());
         std::copy_n(static_cast<void**>(original) + 1, words, copy_.begin());
         if (std::ranges::find(copy_, arena) == copy_.end()) refuse_layout("the arena");
         original_ = original;
@@ -107,11 +105,9 @@ void occupy(void* arena) {
 }
 
 std::span<const char> code_of(const char* symbol) {
-    const auto* start = static_cast<const char*>(private_symbol(symbol));
-    Dl_info place{};
-    void* entry = nullptr;
-    if (dladdr1(start, &place, &entry, RTLD_DL_SYMENT) == 0 || entry == nullptr) refuse_layout("the library");
-    return {start, static_cast<ElfW(Sym)*>(entry)->st_size};
+    const std::span code = os::symbol_bytes(private_symbol(symbol));
+    if (code.empty()) refuse_layout("the library");
+    return code;
 }
 
 // Returns its offset.
@@ -120,7 +116,7 @@ std::ptrdiff_t replace_callback(AggregateFunction* function, const char* symbol,
                                 Function observed) {
     if (original == nullptr) original = reinterpret_cast<Function>(private_symbol(symbol));
     const std::span words(reinterpret_cast<Function*>(function),
-                          malloc_usable_size(function) / sizeof(Function));
+                          os::usable_size(function) / sizeof(Function));
     // The first match is the member. Unused bytes after the object may repeat it.
     const auto found = std::ranges::find(words, original);
     if (found == words.end()) refuse_layout("the aggregate function");
@@ -146,9 +142,7 @@ const Step& current_step() { return step; }
 
 bool may_fail_now() {
     if (!is_version_1()) return true;
-    Dl_info found{};
-    if (dladdr(step.caller, &found) == 0 || found.dli_sname == nullptr) return false;
-    const auto is_caller = [name = std::string_view(found.dli_sname)](std::string_view part) {
+    const auto is_caller = [name = os::symbol_name(step.caller)](std::string_view part) {
         return name.find(part) != std::string_view::npos;
     };
     return std::ranges::any_of(std::array{"RowOperations", "AggregateHashTable", "UngroupedAggregate"},

@@ -7,6 +7,7 @@
 #include "duck/values.hpp"
 #include "duck/vectors.hpp"
 #include "duck/watched.hpp"
+#include "os/threads.hpp"
 
 namespace rabbet::duck {
 
@@ -72,7 +73,7 @@ void bind(BindInfo* info) try {
         const OwnedValue value(api().bind_get_parameter(info, binding->arguments.size()));
         binding->arguments.emplace_back(value.get(), type);
     }
-    binding->is_interruptible = is_main_thread();
+    binding->is_interruptible = os::is_main_thread();
     if (binding->is_interruptible) watch_interrupts();
 
     const Type& row = kernel->result;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "duck/catalog.hpp"
-#include "kernel/process.hpp"
+#include "kernel/interrupts.hpp"
 
 namespace rabbet::duck {
 

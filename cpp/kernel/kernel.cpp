@@ -1,6 +1,7 @@
 #include "kernel/kernel.hpp"
 
-#include "kernel/process.hpp"
+#include "kernel/interrupts.hpp"
+#include "os/threads.hpp"
 
 namespace rabbet {
 
@@ -25,7 +26,7 @@ Status Kernel::enter(Context& context, const void* input, Column* output, std::i
 }
 
 void Kernel::heed_interrupts(Context& context) const {
-    context.interruptible = may_run_long && is_main_thread();
+    context.interruptible = may_run_long && os::is_main_thread();
     if (context.interruptible) watch_interrupts();
 }
 

@@ -36,7 +36,7 @@ struct Kernel {
     // Clears in `words` the rows that have a NULL for a parameter that is not optional.
     void drop_null_rows(const Column* const* arguments, std::span<ValidityWord> words) const;
 
-    // These two are virtual for hosts in another binary. That has a copy of process.hpp's state, whereas
+    // These two are virtual for hosts in another binary. That has a copy of interrupts.hpp's state, whereas
     // generated code sees the one in the binary that made the kernel.
     [[nodiscard]] virtual Status enter(Context& context, const void* input, Column* output,
                                        std::int64_t count) const;

@@ -2,8 +2,9 @@
 
 #include <exception>
 
+#include "kernel/interrupts.hpp"
 #include "kernel/output.hpp"
-#include "kernel/process.hpp"
+#include "os/threads.hpp"
 
 namespace rabbet {
 
@@ -44,7 +45,7 @@ std::vector<Symbol> kernel_symbols() {
         {"rabbet_append_list", append_list},          {"rabbet_read_bytes", read_bytes},
         {"rabbet_write_bytes", write_bytes},          {"rabbet_has_no_null", has_no_null},
         {"rabbet_interrupt_count", &interrupt_count}, {"rabbet_is_interruptible", is_interruptible},
-        {"rabbet_is_stack_low", is_stack_low},
+        {"rabbet_is_stack_low", os::is_stack_low},
     };
 }
 

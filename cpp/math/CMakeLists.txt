@@ -1,5 +1,5 @@
 add_library(rabbet_math STATIC routines.cpp hypot.cpp gamma.cpp)
-target_link_libraries(rabbet_math PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(rabbet_math PRIVATE rabbet_os)
 set(math_targets rabbet_math)
 
 # variants.cpp is compiled once for each instruction set and bundle size; routines.cpp chooses at run time.

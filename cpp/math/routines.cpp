@@ -1,13 +1,12 @@
 #include "math/routines.hpp"
 
-#include <dlfcn.h>
-
 #include <cmath>
 #include <string>
 
 #include "math/gamma.hpp"
 #include "math/hypot.hpp"
 #include "math/variants.hpp"
+#include "os/binaries.hpp"
 
 namespace rabbet::math {
 namespace {
@@ -42,11 +41,10 @@ std::vector<Routine> scalar_routines() {
 
 // Looks a function up by its name in the x86-64 vector function ABI; null if glibc lacks it.
 void* find_in_libmvec(const Routine& routine, int lanes) {
-    static void* const library = dlopen("libmvec.so.1", RTLD_NOW | RTLD_LOCAL);  // never closed
-    if (library == nullptr) return nullptr;
+    static void* const library = os::open_library("libmvec.so.1");  // never closed
     std::string symbol = lanes == 8 ? "_ZGVeN8" : "_ZGVdN4";
     symbol.append(routine.arity, 'v').append("_").append(routine.name);
-    return dlsym(library, symbol.c_str());
+    return os::find_symbol(library, symbol.c_str());
 }
 
 // Binds once for each width, so that no thread rewrites a pointer that a running kernel reads.

@@ -1,7 +1,5 @@
 #include "numba/short_text.hpp"
 
-#include <immintrin.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -9,7 +7,13 @@
 
 #include "numba/blocks.hpp"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 namespace rabbet::numba::short_text {
+
+#ifdef __x86_64__
 
 // A user who chooses Numba's instruction sets gets none beyond the baseline here.
 const std::int64_t capacity = []() noexcept -> std::int64_t {
@@ -178,5 +182,20 @@ RABBET_AVX512 char* encode(const Unicode& text, char* target) {
     }
     return target;
 }
+
+#else
+
+// No text fits, so nothing calls these.
+const std::int64_t capacity = -1;
+void convert(const Unicode&, void*, int) { std::abort(); }
+bool is_ascii(std::string_view) { std::abort(); }
+Point magnitude(const Unicode&) { std::abort(); }
+Positions positions_of(const Unicode&, Point) { std::abort(); }
+void replace(const Unicode&, Point, Point, void*) { std::abort(); }
+Positions flip_ascii(const Unicode&, std::uint8_t, void*) { std::abort(); }
+bool decode(std::string_view, void*, Unicode&) { std::abort(); }
+char* encode(const Unicode&, char*) { std::abort(); }
+
+#endif
 
 }  // namespace rabbet::numba::short_text

@@ -10,7 +10,7 @@
 
 #include "duck/catalog.hpp"
 #include "kernel/collector.hpp"
-#include "kernel/process.hpp"
+#include "kernel/interrupts.hpp"
 #include "kernel/scalar.hpp"
 #include "math/routines.hpp"
 #include "numba/heap.hpp"

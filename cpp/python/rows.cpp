@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "kernel/process.hpp"
+#include "kernel/interrupts.hpp"
+#include "os/threads.hpp"
 
 namespace rabbet::python {
 
@@ -27,8 +28,8 @@ void Rows::refill() {
     if (!scan_) throw nb::stop_iteration();
     Output& output = *frame_->columns.back();
     output.reset(std::clamp<std::int64_t>(2 * available_, 1, most_rows));
-    scan_->context.interruptible = is_main_thread();
-    if (is_main_thread()) watch_interrupts();
+    scan_->context.interruptible = os::is_main_thread();
+    if (os::is_main_thread()) watch_interrupts();
 
     is_running_ = true;
     std::optional<nb::gil_scoped_release> unlocked(std::in_place);

@@ -10,7 +10,7 @@ set_target_properties(rabbet_stream PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_
 target_compile_features(rabbet_stream PUBLIC cxx_std_20)
 target_include_directories(rabbet_stream PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 if(NOT TARGET rabbet_kernel)
-  file(GLOB kernel_sources CONFIGURE_DEPENDS ../kernel/*.cpp)
+  file(GLOB kernel_sources CONFIGURE_DEPENDS ../os/*.cpp ../kernel/*.cpp)
   add_library(rabbet_kernel STATIC ${kernel_sources})
   target_compile_features(rabbet_kernel PUBLIC cxx_std_20)
   target_include_directories(rabbet_kernel PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)

@@ -61,7 +61,7 @@ class Appender final : public Resource {
     std::int64_t chunk_capacity_ = static_cast<std::int64_t>(api().vector_size());
 
     // This is never held while waiting for a turn.
-    pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
+    os::Mutex mutex_;
     Handle handle_;  // null once closed
     Chunk chunk_;
     std::unique_ptr<duck::VectorOutput> staged_;

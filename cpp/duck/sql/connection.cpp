@@ -1,5 +1,7 @@
 #include "duck/sql/connection.hpp"
 
+#include "os/threads.hpp"
+
 namespace rabbet::sql {
 
 namespace {
@@ -78,7 +80,7 @@ Turn::Turn(std::shared_ptr<Channel> channel, bool may_wait)
     }
     if (!shared.loan_.has_ended()) {
         const Lock is_idle(shared.loan_.query_mutex(), may_wait);
-        if (is_main_thread()) {
+        if (os::is_main_thread()) {
             const auto stop = [](void* connection) {
                 api().interrupt(static_cast<duck::Connection*>(connection));
             };
@@ -90,7 +92,7 @@ Turn::Turn(std::shared_ptr<Channel> channel, bool may_wait)
 
 Turn::Turn(const Connection& connection) : Turn(connection.channel()) {
     connection.check_open();
-    if (is_main_thread()) watch_interrupts();
+    if (os::is_main_thread()) watch_interrupts();
     check_interrupt();
     delete_retired();
 }
@@ -130,7 +132,7 @@ duck::Connection* Turn::free_connection() {
 }
 
 void Turn::fail(const char* message, const std::string& consequence) const {
-    if (is_main_thread() && interrupt_count != interrupts_before_) {
+    if (os::is_main_thread() && interrupt_count != interrupts_before_) {
         host.take_interrupt();  // unless a Python function in the query has
         if (!consequence.empty()) host.warn("a query was interrupted" + consequence);
         throw Interrupted();

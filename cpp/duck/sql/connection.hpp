@@ -13,7 +13,7 @@
 
 #include "duck/sql/host.hpp"
 #include "duck/sql/loan.hpp"
-#include "kernel/process.hpp"
+#include "kernel/interrupts.hpp"
 
 namespace rabbet::sql {
 

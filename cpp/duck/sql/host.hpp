@@ -1,11 +1,11 @@
 // What the safe API needs from the program around it, and how it waits without blocking that program.
 #pragma once
 
-#include <pthread.h>
-
 #include <memory>
 #include <stdexcept>
 #include <string>
+
+#include "os/threads.hpp"
 
 namespace rabbet::sql {
 
@@ -66,17 +66,17 @@ bool is_inside_query();
 // Holds a mutex. Where waiting for it could last for ever, this throws instead.
 class Lock {
   public:
-    explicit Lock(pthread_mutex_t& mutex, bool may_wait = true) : mutex_(mutex) {
-        if (pthread_mutex_trylock(&mutex_) != 0) wait(may_wait);
+    explicit Lock(os::Mutex& mutex, bool may_wait = true) : mutex_(mutex) {
+        if (!mutex_.try_lock()) wait(may_wait);
     }
     Lock(const Lock&) = delete;
     Lock& operator=(const Lock&) = delete;
-    ~Lock() { pthread_mutex_unlock(&mutex_); }
+    ~Lock() { mutex_.unlock(); }
 
   private:
     void wait(bool may_wait);
 
-    pthread_mutex_t& mutex_;
+    os::Mutex& mutex_;
 };
 
 // "1 row", "2 rows".

@@ -1,7 +1,5 @@
 #include "duck/sql/index.hpp"
 
-#include <sys/mman.h>
-
 #include <array>
 #include <bit>
 #include <cmath>
@@ -9,6 +7,7 @@
 
 #include "duck/sql/numbers.hpp"
 #include "duck/values.hpp"
+#include "os/memory.hpp"
 
 namespace rabbet::sql {
 
@@ -101,11 +100,8 @@ inline std::size_t Index::probe(Home home, std::uint64_t code, const Column& key
 
 // A large table gets huge pages where the system offers them, which spares most misses of the TLB.
 void Index::make_slots(std::size_t count) {
-    constexpr std::uintptr_t huge_page = 2 << 20;
     slots_.reserve(count);
-    const auto begin = (reinterpret_cast<std::uintptr_t>(slots_.data()) + huge_page - 1) & -huge_page;
-    const auto end = reinterpret_cast<std::uintptr_t>(slots_.data() + count) & -huge_page;
-    if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
+    os::prefer_huge_pages(slots_.data(), count * sizeof(slots_[0]));
     slots_.resize(count);
     row_mask_ = static_cast<std::uint32_t>(std::bit_ceil(static_cast<std::uint64_t>(rows) + 1) - 1);
 }

@@ -1,8 +1,7 @@
 #include "duck/sql/loan.hpp"
 
-#include <malloc.h>
-
 #include "duck/sql/host.hpp"
+#include "os/memory.hpp"
 
 namespace rabbet::sql {
 
@@ -35,13 +34,13 @@ std::ptrdiff_t mutex_offset = 0;
 
 std::ptrdiff_t find_mutex(void* context) {
     struct ContextLock {
-        pthread_mutex_t* mutex;
+        os::Mutex* mutex;
     };
     const auto lock =
         call_private<std::unique_ptr<ContextLock>>("_ZN6duckdb13ClientContext11LockContextEv", context);
-    pthread_mutex_unlock(lock->mutex);
+    lock->mutex->unlock();
     const std::ptrdiff_t offset = reinterpret_cast<char*>(lock->mutex) - static_cast<char*>(context);
-    if (read(context, offset + std::ptrdiff_t{sizeof(pthread_mutex_t)}) != nullptr) {
+    if (read(context, offset + std::ptrdiff_t{sizeof(os::Mutex)}) != nullptr) {
         duck::refuse_layout("the client context");
     }
     return offset;
@@ -85,7 +84,7 @@ const void* buffer_with_reader(void* executor, const Shared& context) {
     const auto twin =
         call_private<std::unique_ptr<void, DeleteResult>>("_ZN6duckdb8Executor9GetResultEv", executor);
     constexpr std::ptrdiff_t size = sizeof(Shared);
-    const auto end = static_cast<std::ptrdiff_t>(malloc_usable_size(twin.get()));
+    const auto end = static_cast<std::ptrdiff_t>(os::usable_size(twin.get()));
     for (std::ptrdiff_t at = 0; at + 2 * size <= end; at += 8) {
         if (read(twin.get(), at) != context.get() || read(twin.get(), at + 8) != read(&context, 8)) continue;
         const auto& buffer = member<Shared>(twin.get(), at + size);
@@ -104,7 +103,7 @@ bool holds_rows(const void* buffer) {
     return read<std::uint64_t>(buffer, 240) != 0;
 }
 
-bool end_spent_query_1(const Shared& context, pthread_mutex_t& mutex, void* const& query, bool is_outside) {
+bool end_spent_query_1(const Shared& context, os::Mutex& mutex, void* const& query, bool is_outside) {
     using Progress = StreamProgress;
     const void* buffer = nullptr;
     void* result = nullptr;
@@ -154,7 +153,7 @@ class Claim {
     void* state_ = nullptr;
 };
 
-bool end_spent_query_2(const Shared& context, pthread_mutex_t& mutex, void* const& query) {
+bool end_spent_query_2(const Shared& context, os::Mutex& mutex, void* const& query) {
     enum class Progress : std::uint8_t { ready, not_ready, blocked, no_tasks, finished, failed };
     const Claim claim(context.get());
     struct {
@@ -196,10 +195,10 @@ Loan::Loan(const duck::Session& session, const duck::Session& idle)
         if (!duck::is_version_1()) buffer_size_offset = find_buffer_size(read(idle.connection, 0));
     }
     // Early releases of 1.5 have a plain mutex there, which they hold for less.
-    auto& python_gate = member<pthread_mutex_t>(holder_, duck::is_version_1() ? 112 : 144);
-    if (python_gate.__data.__kind == PTHREAD_MUTEX_RECURSIVE) gate_ = &python_gate;
+    auto& python_gate = member<os::Mutex>(holder_, duck::is_version_1() ? 112 : 144);
+    if (python_gate.is(os::Mutex::Kind::recursive)) gate_ = &python_gate;
     // In 1.5, con.execute() inside a function would wait for its own thread. Now it raises.
-    if (duck::is_version_1()) query_mutex().__data.__kind = PTHREAD_MUTEX_ERRORCHECK;
+    if (duck::is_version_1()) query_mutex().become(os::Mutex::Kind::checked);
 }
 
 bool Loan::is_recalled() const { return read(holder_, duck::connection_offset) == nullptr; }
@@ -209,11 +208,9 @@ void Loan::end() {
     database_.reset();
 }
 
-pthread_mutex_t& Loan::query_mutex() const {
-    return member<pthread_mutex_t>(copy_.context.get(), mutex_offset);
-}
+os::Mutex& Loan::query_mutex() const { return member<os::Mutex>(copy_.context.get(), mutex_offset); }
 
-void* const& Loan::active_query() const { return member<void*>(&query_mutex(), sizeof(pthread_mutex_t)); }
+void* const& Loan::active_query() const { return member<void*>(&query_mutex(), sizeof(os::Mutex)); }
 
 duck::Outcome Loan::start_streaming(duck::PreparedStatement* statement, duck::Result* result) {
     std::uint64_t elsewhere = 0;

@@ -2,11 +2,10 @@
 // layout.hpp, this rests on private layouts, checked against DuckDB 1.5.0, 1.5.6 and 2.0.1.
 #pragma once
 
-#include <pthread.h>
-
 #include <memory>
 
 #include "duck/layout.hpp"
+#include "os/threads.hpp"
 
 namespace rabbet::sql {
 
@@ -39,10 +38,9 @@ class Loan {
     void end();
 
     // A recursive mutex, which the Python object also holds in `execute` and `close` where it can.
-    // NOLINTNEXTLINE(misc-non-copyable-objects): it is not copied
-    [[nodiscard]] pthread_mutex_t& gate() const { return *gate_; }
+    [[nodiscard]] os::Mutex& gate() const { return *gate_; }
     // What DuckDB holds while it works on a query.
-    [[nodiscard]] pthread_mutex_t& query_mutex() const;
+    [[nodiscard]] os::Mutex& query_mutex() const;
 
     // With a buffer of 1 MiB unless the user has set one. DuckDB 2.0's default of 10 MiB makes reading two to
     // three times slower, since its allocator keeps handing that memory back to the system.
@@ -64,8 +62,8 @@ class Loan {
     } copy_;  // of the duckdb::Connection
     std::shared_ptr<void> database_;
     const void* holder_;
-    pthread_mutex_t own_gate_ = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-    pthread_mutex_t* gate_ = &own_gate_;
+    os::Mutex own_gate_{os::Mutex::Kind::recursive};
+    os::Mutex* gate_ = &own_gate_;
 };
 
 }  // namespace rabbet::sql

@@ -33,8 +33,8 @@ Array array_of(Dense dense, DenseType type) {
     const std::array types{nb::dtype<float>(), nb::dtype<double>(), nb::dtype<std::int32_t>(),
                            nb::dtype<std::int64_t>()};
     std::byte* data = dense.memory.data();
-    const nb::capsule owner(new Pages(std::move(dense.memory)),
-                            [](void* pages) noexcept { delete static_cast<Pages*>(pages); });
+    const nb::capsule owner(new os::Pages(std::move(dense.memory)),
+                            [](void* pages) noexcept { delete static_cast<os::Pages*>(pages); });
     return {data,
             dense.shape.size(),
             dense.shape.data(),

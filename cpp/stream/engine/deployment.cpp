@@ -1,8 +1,5 @@
 #include "stream/engine/deployment.hpp"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -54,11 +51,9 @@ std::int64_t batch_records(const Layout& layout) {
     return layout.segmented() && layout.segments > max_files ? max_files * layout.capacity : INT32_MAX;
 }
 
-FileVersion version_of(const std::string& path) {
-    struct stat status{};
-    stat(path.c_str(), &status);
-    return {static_cast<std::int64_t>(status.st_ino), status.st_size, status.st_mtim.tv_sec,
-            status.st_mtim.tv_nsec};
+os::FileVersion version_of(const std::string& path) {
+    const auto status = os::status_of(path);
+    return status ? status->version : os::FileVersion{};
 }
 
 std::exception_ptr current_error() {
@@ -99,13 +94,13 @@ Deployment::Deployment(const Plan& plan, std::string directory, Location where, 
 }
 
 Deployment::~Deployment() {
-    if (!owner_.is_this_process()) return;
+    if (!creator_.is_this_process()) return;
     for (const auto& [name, inbox] : inboxes_) inbox->close();
     for (DiskWriter* writer : writers_) writer->finish();
     // After a failure the input is all that the user has.
     if (failed()) return;
     for (const auto& [path, version] : disposable_) {
-        if (version_of(path) == version) unlink(path.c_str());  // not one that has since taken its place
+        if (version_of(path) == version) os::remove_file(path);  // not one that has since taken its place
     }
 }
 

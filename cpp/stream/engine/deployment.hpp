@@ -1,7 +1,6 @@
 // A plan with its directory, sources and stores, from compile() to close(). One thread uses it at a time.
 #pragma once
 
-#include <array>
 #include <exception>
 #include <memory>
 #include <string>
@@ -26,9 +25,6 @@ struct Channel {
     std::unique_ptr<DiskWriter> writer;
     std::unique_ptr<Records> records;
 };
-
-// A file's inode, size and time of change.
-using FileVersion = std::array<std::int64_t, 4>;
 
 class Deployment {
   public:
@@ -64,14 +60,14 @@ class Deployment {
     Plan plan_;
     std::string directory_;
     DirectoryLock lock_;
-    Owner owner_;
+    os::Creator creator_;
     std::vector<Channel> channels_;
     std::unordered_map<std::string, std::size_t> indices_;
     Inboxes inboxes_;
     std::vector<DiskWriter*> writers_;
     std::int64_t batch_slots_ = INT64_MAX;
     Executor executor_;
-    std::unordered_map<std::string, FileVersion> disposable_;
+    std::unordered_map<std::string, os::FileVersion> disposable_;
     std::vector<std::string> remarks_;
     std::exception_ptr failure_;
 };

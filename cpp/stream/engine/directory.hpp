@@ -4,22 +4,13 @@
 #include <string>
 #include <string_view>
 
+#include "os/threads.hpp"
 #include "stream/record/errors.hpp"
 #include "stream/storage/file.hpp"
 
 namespace rabbet::stream {
 
 inline constexpr std::string_view marker_name = ".retractordb-embedded";
-
-// A forked child has copies of its parent's objects, but must not clean up what they stand for.
-class Owner {
-  public:
-    Owner();
-    bool is_this_process() const;
-
-  private:
-    int process_;
-};
 
 enum class Sharing : std::uint8_t { none, readers };
 
@@ -32,8 +23,8 @@ class DirectoryLock {
     ~DirectoryLock();
 
   private:
-    Handle handle_;
-    Owner owner_;
+    os::Handle handle_;
+    os::Creator creator_;
 };
 
 // A temporary directory that is removed with this object.
@@ -48,7 +39,7 @@ class PrivateDirectory {
 
   private:
     std::string path_;
-    Owner owner_;
+    os::Creator creator_;
 };
 
 // Whether anything has the marker's name.

@@ -1,9 +1,6 @@
 #include "stream/engine/files.hpp"
 
-#include <sys/stat.h>
-
 #include <cerrno>
-#include <climits>
 #include <cstdio>
 #include <set>
 #include <unordered_map>
@@ -83,16 +80,17 @@ class Claims {
         }
         const auto [owner, added] = owners_.emplace(path, &stream);
         if (!added) refuse_clash(stream, path, *owner->second);
-        struct stat status{};
-        if (lstat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode)) return;
+        const auto status = os::own_status_of(path);
+        if (!status || status->is_regular()) return;
         refuse(stream, "'" + path +
-                           (S_ISLNK(status.st_mode)
+                           (status->kind == os::FileStatus::Kind::link
                                 ? "' is a symbolic link, which could lead outside the storage directory"
                                 : "' is not a regular file"));
     }
 
     static void check_length(const Declaration& stream, std::string_view path) {
-        if (name_of(path).size() > NAME_MAX) refuse(stream, "the name is too long for its files");
+        if (name_of(path).size() > os::longest_file_name)
+            refuse(stream, "the name is too long for its files");
     }
 
     [[noreturn]] static void refuse_clash(const Declaration& stream, std::string_view path,
@@ -142,8 +140,7 @@ std::vector<StreamFiles> place_files(const std::string& directory,
 File open_input(const std::string& directory, const Declaration& source) {
     const std::string& path = source.source.path;
     if (path.find('\0') != std::string::npos) refuse(source, "its path holds a zero byte");
-    struct stat status{};
-    if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    if (const auto status = os::status_of(path); status && !status->is_regular()) {
         refuse(source, "'" + path + "' is not a regular file");
     }
     if (is_inside(resolved(path), directory) || resolved(parent_of(path)) == directory) {

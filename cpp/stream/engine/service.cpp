@@ -1,9 +1,5 @@
 #include "stream/engine/service.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
@@ -20,12 +16,11 @@ bool is_lock_name(std::string_view name) {
 }
 
 bool is_held(const std::string& path) {
-    struct stat status{};
-    if (lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    if (const auto status = os::own_status_of(path); status && !status->is_regular()) {
         throw CompileError("the service lock '" + path + "' is not a regular file");
     }
-    const Handle lock(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW));
-    if (lock && flock(lock.get(), LOCK_SH | LOCK_NB) == 0) return false;
+    const os::Handle lock(path, os::Access::read_no_link);
+    if (lock && lock.try_lock(/*is_shared=*/true)) return false;
     const int code = errno;
     if (code == EWOULDBLOCK || code == ENOENT) return code == EWOULDBLOCK;
     throw IOError(code, "cannot check the service lock '" + path + "'");

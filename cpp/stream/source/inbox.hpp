@@ -11,9 +11,9 @@
 #include <string>
 #include <vector>
 
+#include "os/memory.hpp"
 #include "stream/record/ports.hpp"
 #include "stream/storage/descriptor.hpp"
-#include "stream/storage/pages.hpp"
 
 namespace rabbet::stream {
 
@@ -34,7 +34,7 @@ class Parcel {
 
   private:
     std::size_t capacity_;
-    Pages memory_;
+    os::Pages memory_;
     std::vector<Column> columns_;
 };
 

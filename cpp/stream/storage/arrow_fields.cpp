@@ -69,7 +69,7 @@ char* copy_text(std::string_view field, char* to) {
 }
 
 template <class T>
-T* items_of(const Pages& buffer) {
+T* items_of(const os::Pages& buffer) {
     return reinterpret_cast<T*>(buffer.data());
 }
 
@@ -92,12 +92,13 @@ FieldBuilder::FieldBuilder(const Descriptor& descriptor, std::size_t entry, std:
     const std::size_t bytes = length * entry_.length * entry_.array_count;
     if (entry_.type == FieldType::string) {
         // Memory that the text does not reach is never touched.
-        buffers_ = parts(Pages((length + 1) * sizeof(std::int32_t)), Pages(bytes * replacement.size()));
+        buffers_ =
+            parts(os::Pages((length + 1) * sizeof(std::int32_t)), os::Pages(bytes * replacement.size()));
         items_of<std::int32_t>(buffers_[0])[0] = 0;
     } else if (entry_.type == FieldType::rational && rationals == Rationals::exact) {
-        buffers_ = parts(Pages(bytes / 2), Pages(bytes / 2));
+        buffers_ = parts(os::Pages(bytes / 2), os::Pages(bytes / 2));
     } else {
-        buffers_ = parts(Pages(bytes));
+        buffers_ = parts(os::Pages(bytes));
     }
 }
 
@@ -172,7 +173,7 @@ ArrowValues FieldBuilder::finish_numbers() {
     const std::size_t count = length_ * entry_.array_count;
     std::vector<ArrowValues> members;
     members.reserve(buffers_.size());
-    for (Pages& buffer : buffers_) members.push_back(arrow_values(count, parts(std::move(buffer))));
+    for (os::Pages& buffer : buffers_) members.push_back(arrow_values(count, parts(std::move(buffer))));
     return members.size() == 1 ? std::move(members[0]) : arrow_values(count, {}, std::move(members));
 }
 

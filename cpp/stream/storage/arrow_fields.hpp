@@ -37,7 +37,7 @@ class FieldBuilder {
     Rationals rationals_;
     std::size_t length_;
     std::size_t done_ = 0;
-    std::vector<Pages> buffers_;
+    std::vector<os::Pages> buffers_;
     std::vector<std::uint8_t> nulls_;  // from the first NULL flags on
 };
 

@@ -17,7 +17,7 @@ struct TypeNode : Node<ArrowSchema> {
 };
 
 struct ValuesNode : Node<ArrowArray> {
-    std::vector<Pages> memory;
+    std::vector<os::Pages> memory;
     std::vector<const void*> buffers{nullptr};
 };
 
@@ -49,11 +49,12 @@ ArrowType arrow_type(std::string format, std::string name, std::vector<ArrowType
     return type;
 }
 
-ArrowValues arrow_values(std::size_t length, std::vector<Pages> buffers, std::vector<ArrowValues> children) {
+ArrowValues arrow_values(std::size_t length, std::vector<os::Pages> buffers,
+                         std::vector<ArrowValues> children) {
     ArrowValues values = exported(std::make_unique<ValuesNode>(), std::move(children));
     auto& node = *static_cast<ValuesNode*>(values.private_data);
     node.memory = std::move(buffers);
-    for (const Pages& buffer : node.memory) node.buffers.push_back(buffer.data());
+    for (const os::Pages& buffer : node.memory) node.buffers.push_back(buffer.data());
     values.length = static_cast<std::int64_t>(length);
     values.n_buffers = std::ssize(node.buffers);
     values.buffers = node.buffers.data();

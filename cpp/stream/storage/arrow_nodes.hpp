@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kernel/tables.hpp"
-#include "stream/storage/pages.hpp"
+#include "os/memory.hpp"
 
 namespace rabbet::stream {
 
@@ -23,7 +23,7 @@ std::vector<Part> parts(Part first, Rest... rest) {
 ArrowType arrow_type(std::string format, std::string name, std::vector<ArrowType> children = {});
 
 // `buffers` are those after the validity bitmap. No value is NULL.
-ArrowValues arrow_values(std::size_t length, std::vector<Pages> buffers,
+ArrowValues arrow_values(std::size_t length, std::vector<os::Pages> buffers,
                          std::vector<ArrowValues> children = {});
 
 // `nulls` has a byte for each value, 1 for NULL, and zeros up to a multiple of 8.

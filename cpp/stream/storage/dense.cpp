@@ -20,7 +20,7 @@ Dense allocate(const Conversion& conversion, std::vector<std::size_t> shape) {
             throw std::invalid_argument("the array would be too large");
         }
     }
-    return {Pages(shape.front() == 0 ? 0 : bytes), std::move(shape)};
+    return {os::Pages(shape.front() == 0 ? 0 : bytes), std::move(shape)};
 }
 
 // Windows that do not overlap, of which the first starts at record `first`.
@@ -90,7 +90,7 @@ Dense dense_windows(const Descriptor& descriptor, Records& records, const FieldN
     // Overlapping windows go in groups: a group's records are converted once, and copied into each window.
     const std::size_t group =
         std::min(windows, std::max(chunk_bytes, 4 * window_bytes) / (stride * row_bytes));
-    const Pages converted(((group - 1) * stride + size) * row_bytes);
+    const os::Pages converted(((group - 1) * stride + size) * row_bytes);
     for (std::size_t done = 0; done < windows; done += group) {
         const std::size_t count = std::min(group, windows - done);
         const std::size_t span = (count - 1) * stride + size;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "stream/storage/pages.hpp"
+#include "os/memory.hpp"
 #include "stream/storage/rows.hpp"
 
 namespace rabbet::stream {
@@ -16,7 +16,7 @@ enum class DenseType : std::uint8_t { float32, float64, int32, int64 };
 // Row-major. Floats show NULL as NaN. Integers are truncated toward zero, and a value that they cannot hold
 // is a std::invalid_argument.
 struct Dense {
-    Pages memory;
+    os::Pages memory;
     std::vector<std::size_t> shape;
 };
 

@@ -7,28 +7,11 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
+#include "os/files.hpp"
+
 namespace rabbet::stream {
-
-// Owns a file descriptor, or holds -1.
-class Handle {
-  public:
-    explicit Handle(int number = -1) : number_(number) {}
-    Handle(Handle&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-    Handle& operator=(Handle&& other) noexcept {
-        std::swap(number_, other.number_);
-        return *this;
-    }
-    ~Handle();
-
-    int get() const { return number_; }
-    explicit operator bool() const { return number_ >= 0; }
-
-  private:
-    int number_;
-};
 
 // A plan may have more files than a process may keep open. So once the engines hold a quarter of the allowed
 // descriptors, each further File opens its path anew for every operation, and that path should be absolute.
@@ -37,7 +20,7 @@ class File {
     static File open(const std::string& path, bool follow_link = true);
     static std::optional<File> open_if_present(const std::string& path);
     // Fails if the path exists, so it never writes through a link.
-    static File create(const std::string& path, int mode = 0666);
+    static File create(const std::string& path, unsigned permissions = 0666);
 
     const std::string& path() const { return path_; }
     // Whether it goes on meaning the same file when that is removed or replaced.
@@ -55,19 +38,19 @@ class File {
   private:
     // Counts itself among the descriptors that are kept open.
     struct Kept {
-        explicit Kept(Handle handle);
+        explicit Kept(os::Handle handle);
         Kept(Kept&&) noexcept = default;
         Kept& operator=(Kept&&) noexcept = default;
         ~Kept();
 
-        Handle handle;
+        os::Handle handle;
     };
 
-    File(std::string path, int flags, Handle handle);
-    int descriptor(Handle& reopened) const;
+    File(std::string path, os::Access access, os::Handle handle);
+    const os::Handle& handle(os::Handle& reopened) const;
 
     std::string path_;
-    int flags_;
+    os::Access access_;
     Kept kept_;
 };
 

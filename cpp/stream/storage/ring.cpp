@@ -8,12 +8,12 @@ namespace rabbet::stream {
 Ring::Ring(const Descriptor& descriptor, std::size_t capacity)
     : descriptor_(descriptor),
       capacity_(capacity),
-      values_(std::make_shared<Pages>(capacity * descriptor.size_bytes())) {}
+      values_(std::make_shared<os::Pages>(capacity * descriptor.size_bytes())) {}
 
 void Ring::append(Block block) {
     if (count_ + block.count > capacity_) leave_shared_memory();
     if (!masks_ && has_nulls(block)) {
-        masks_ = std::make_shared<Pages>(capacity_ * descriptor_.mask_bytes());
+        masks_ = std::make_shared<os::Pages>(capacity_ * descriptor_.mask_bytes());
         std::memset(masks_at(0), 0, std::min(count_, capacity_) * descriptor_.mask_bytes());
     }
     std::size_t done = block.count - std::min(block.count, capacity_);
@@ -42,9 +42,9 @@ std::unique_ptr<Records> Ring::snapshot(const Descriptor& /*descriptor*/, Extent
 }
 
 void Ring::leave_shared_memory() {
-    const auto leave = [this](std::shared_ptr<Pages>& memory, std::size_t record_bytes) {
+    const auto leave = [this](std::shared_ptr<os::Pages>& memory, std::size_t record_bytes) {
         if (memory.use_count() < 2) return;
-        auto own = std::make_shared<Pages>(capacity_ * record_bytes);
+        auto own = std::make_shared<os::Pages>(capacity_ * record_bytes);
         std::memcpy(own->data(), memory->data(), std::min(count_, capacity_) * record_bytes);
         memory = std::move(own);
     };

@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "os/memory.hpp"
 #include "stream/record/ports.hpp"
-#include "stream/storage/pages.hpp"
 #include "stream/storage/rows.hpp"
 
 namespace rabbet::stream {
@@ -29,8 +29,8 @@ class Ring final : public Sink, public Records {  // NOLINT(misc-multiple-inheri
     const Descriptor& descriptor_;
     std::size_t capacity_;
     std::size_t count_ = 0;
-    std::shared_ptr<Pages> values_;
-    std::shared_ptr<Pages> masks_;  // from the first NULL on
+    std::shared_ptr<os::Pages> values_;
+    std::shared_ptr<os::Pages> masks_;  // from the first NULL on
 };
 
 }  // namespace rabbet::stream

@@ -1,9 +1,8 @@
 #include "stream/storage/stamp.hpp"
 
-#include <sys/xattr.h>
-
-#include <climits>
 #include <sstream>
+
+#include "os/files.hpp"
 
 namespace rabbet::stream {
 namespace {
@@ -11,30 +10,17 @@ namespace {
 constexpr const char* stream_attribute = "user.rabbet.stream";
 constexpr const char* layout_attribute = "user.rabbet.layout";
 
-void set_attribute(const std::string& path, const char* name, const std::string& value) {
-    // An earlier value must not stand in for one that could not be set.
-    if (lsetxattr(path.c_str(), name, value.data(), value.size(), 0) != 0) lremovexattr(path.c_str(), name);
-}
-
-// Empty if there is none.
-std::string attribute(const std::string& path, const char* name) {
-    std::string value(std::size_t{2} * PATH_MAX, '\0');
-    const ssize_t size = getxattr(path.c_str(), name, value.data(), value.size());
-    value.resize(size < 0 ? 0 : size);
-    return value;
-}
-
 }  // namespace
 
 void stamp_stream(const std::string& descriptor_path, const StreamStamp& stamp) {
     const auto& [interval, origin] = stamp.timeline;
-    set_attribute(descriptor_path, stream_attribute,
-                  std::to_string(interval.numerator()) + ' ' + std::to_string(interval.denominator()) + ' ' +
-                      std::to_string(origin) + ' ' + stamp.data_file);
+    os::set_attribute(descriptor_path, stream_attribute,
+                      std::to_string(interval.numerator()) + ' ' + std::to_string(interval.denominator()) +
+                          ' ' + std::to_string(origin) + ' ' + stamp.data_file);
 }
 
 std::optional<StreamStamp> stream_stamp(const std::string& descriptor_path) {
-    std::istringstream text(attribute(descriptor_path, stream_attribute));
+    std::istringstream text(os::attribute(descriptor_path, stream_attribute));
     text.imbue(std::locale::classic());
     std::int64_t numerator = 0;
     std::int64_t denominator = 0;
@@ -60,11 +46,11 @@ std::string layout_digest(const Descriptor& descriptor) {
 }
 
 void stamp_records(const std::string& path, const std::string& digest) {
-    set_attribute(path, layout_attribute, digest);
+    os::set_attribute(path, layout_attribute, digest);
 }
 
 bool has_other_layout(const std::string& path, const Descriptor& descriptor) {
-    const std::string digest = attribute(path, layout_attribute);
+    const std::string digest = os::attribute(path, layout_attribute);
     return !digest.empty() && digest != layout_digest(descriptor);
 }
 

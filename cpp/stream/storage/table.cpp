@@ -41,7 +41,7 @@ std::vector<std::string> distinct_in_any_case(std::vector<std::string> names) {
 }
 
 ArrowValues indices_from(std::int64_t first, std::size_t count) {
-    Pages memory(count * sizeof(std::int64_t));
+    os::Pages memory(count * sizeof(std::int64_t));
     auto* indices = reinterpret_cast<std::int64_t*>(memory.data());
     std::iota(indices, indices + count, first);
     return arrow_values(count, parts(std::move(memory)));
@@ -53,7 +53,7 @@ ArrowValues times_from(const std::optional<Timeline>& timeline, std::int64_t fir
     const auto start = static_cast<double>(first) + static_cast<double>(origin);
     const auto numerator = static_cast<double>(interval.numerator());
     const auto denominator = static_cast<double>(interval.denominator());
-    Pages memory(count * sizeof(double));
+    os::Pages memory(count * sizeof(double));
     auto* times = reinterpret_cast<double*>(memory.data());
     const auto end = static_cast<std::int32_t>(count);
     for (std::int32_t i = 0; i < end; ++i) times[i] = (start + i) * numerator / denominator;

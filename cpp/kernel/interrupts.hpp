@@ -1,4 +1,4 @@
-// What running kernels need from the operating system: Ctrl-C, and the depth of the stack.
+// How Ctrl-C reaches running kernels.
 #pragma once
 
 #include <atomic>
@@ -9,9 +9,6 @@ namespace rabbet {
 // Counts SIGINTs. A loop in a kernel polls it and, when it changes, asks is_interruptible().
 extern std::atomic<std::int32_t> interrupt_count;
 
-// Where the program or library that holds `address` is loaded; null for any other address.
-const void* binary_of(const void* address);
-
 // Names the program's own SIGINT handling by any address inside the binary that holds its handler.
 // Only that handler is ever wrapped, since another library's might call ours in turn, and only while
 // `stops_work` says that the program takes SIGINT to mean "stop".
@@ -21,7 +18,6 @@ void set_interrupt_owner(const void* address, bool (*stops_work)());
 // each piece of work. It is cheap, and for the main thread only.
 void watch_interrupts();
 
-bool is_main_thread();
 bool is_interruptible();
 
 // Sets is_interruptible() for this thread.
@@ -64,8 +60,5 @@ class InterruptAction {
     void* argument_;
     const InterruptAction* outer_;
 };
-
-// Whether a recursive function must stop, because this thread's stack is nearly used up.
-bool is_stack_low();
 
 }  // namespace rabbet
