@@ -176,7 +176,10 @@ def soak(minutes: float, cores: float) -> None:
         rounds += repeat(work, 60 * minutes / SAMPLES, cores)
         samples.append(holdings())
         size, files, threads = samples[-1]
-        print(f"{minutes * number / SAMPLES:7.1f} {rounds:7} {size / MIB:6.1f} {files:6} {threads:8}", flush=True)
+        print(
+            f"{minutes * number / SAMPLES:7.1f} {rounds:7} {size / MIB:6.1f} {files:6} {threads:8}",
+            flush=True,
+        )
     # Pools fill at first. A leak then raises even the least of the later samples.
     early, late = np.max(samples[1:3], axis=0), np.min(samples[-3:], axis=0)
     if any(late - early > (FLAT, 0, 0)):

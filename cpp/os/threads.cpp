@@ -25,12 +25,24 @@ std::uintptr_t stack_floor() {
 // glibc has gettid() only from 2.30 on, which is later than manylinux_2_28.
 long thread_id() { return syscall(SYS_gettid); }
 
-}  // namespace
-
-bool is_main_thread() {
-    thread_local const bool is_main = thread_id() == getpid();
+bool& main_thread_flag() {
+    thread_local bool is_main = thread_id() == getpid();
     return is_main;
 }
+
+// How many forks lie between the first process and this one. Unlike getpid(), reading it is no system call.
+int generation = 0;
+
+void note_fork() {
+    ++generation;
+    main_thread_flag() = true;
+}
+
+[[maybe_unused]] const int follows_forks = pthread_atfork(nullptr, nullptr, note_fork);
+
+}  // namespace
+
+bool is_main_thread() { return main_thread_flag(); }
 
 void yield() { sched_yield(); }
 
@@ -39,9 +51,9 @@ bool is_stack_low() {
     return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) < floor;
 }
 
-Creator::Creator() : process_(getpid()) {}
+Creator::Creator() : process_(generation) {}
 
-bool Creator::is_this_process() const { return process_ == getpid(); }
+bool Creator::is_this_process() const { return process_ == generation; }
 
 bool Mutex::try_lock_for(int milliseconds) {
     constexpr long second = 1'000'000'000;

@@ -219,12 +219,20 @@ def test_more_files_than_a_process_may_keep_open(program):
     assert printed == "True"
 
 
-def test_a_forked_child_cleans_nothing_up(program, doubling):
+def test_a_forked_child_changes_nothing(program, doubling):
     printed = program(f"""
         import os
         engine = rdb.Engine()
         engine.compile({doubling.replace("'x.txt'", "'x.txt' DISPOSABLE")!r})
+        live = rdb.Engine()
+        live.compile("DECLARE x INTEGER STREAM a, 1 PUSH")
         if os.fork() == 0:
+            for use in ("engine.run()", "engine.compile('DECLARE x BYTE STREAM b, 1 PUSH')", "live.push('a', 1)"):
+                try:
+                    exec(use)
+                except rdb.ConfigError as error:
+                    print(error, flush=True)
+            engine.close()
             del engine
             os._exit(0)
         os.wait()
@@ -233,4 +241,6 @@ def test_a_forked_child_cleans_nothing_up(program, doubling):
         except rdb.ConfigError:
             print(engine.run(), engine.record("out", -1)[0], os.path.exists("x.txt"))
     """)
-    assert printed == "8 16 True"
+    assert (
+        printed == 3 * "a forked process cannot use its parent's engine; make one of its own\n" + "8 16 True"
+    )

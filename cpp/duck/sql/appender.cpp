@@ -79,7 +79,12 @@ void Appender::close_all() noexcept {
         all.swap(open_appenders().all);
     }
     for (const auto& each : all) {
-        if (const auto appender = each.lock()) warn_on_failure([&] { appender->close(); });
+        const auto appender = each.lock();
+        if (!appender) continue;
+        warn_on_failure([&] {
+            appender->connection()->channel()->stop_other_threads();
+            appender->close();
+        });
     }
 }
 

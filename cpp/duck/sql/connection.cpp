@@ -42,6 +42,16 @@ void Channel::retire(Resource* resource, bool may_wait) noexcept {
     try_turn(self, may_wait);
 }
 
+void Channel::stop_other_threads() {
+    constexpr int patience_milliseconds = 1000;
+    const Detached detached;
+    while (!loan_.gate().try_lock_for(patience_milliseconds)) {
+        if (is_closed() || loan_.gate().is_mine()) return;
+        api().interrupt(loan_.connection());
+    }
+    loan_.gate().unlock();
+}
+
 void Channel::end_abandoned_query() noexcept {
     if (duck::is_version_1()) warn_on_failure([this] { std::ignore = loan_.end_spent_query(true); });
 }

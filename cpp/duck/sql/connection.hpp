@@ -58,6 +58,8 @@ class Channel final : public Borrower, public std::enable_shared_from_this<Chann
 
     // Releases and deletes it: now, or if another thread has its turn and this must not wait, after that.
     void retire(Resource* resource, bool may_wait) noexcept;
+    // For the end of the process: interrupts a daemon thread's query that takes more than a second.
+    void stop_other_threads();
     // Stops the query of a result that was destroyed before its end. Needs a turn.
     void end_abandoned_query() noexcept;
 

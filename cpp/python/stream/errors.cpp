@@ -35,7 +35,7 @@ const char* class_name(const std::exception& error) {
 }
 
 nb::object exception_for(const std::exception& error) {
-    const nb::str message = text_of(error.what());
+    const nb::str message = text_of(message_of(error));
     if (dynamic_cast<const KeyError*>(&error)) return nb::handle(PyExc_KeyError)(message);
     if (dynamic_cast<const std::out_of_range*>(&error)) return nb::handle(PyExc_IndexError)(message);
     if (dynamic_cast<const std::invalid_argument*>(&error)) return nb::handle(PyExc_ValueError)(message);

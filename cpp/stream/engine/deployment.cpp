@@ -62,7 +62,7 @@ std::exception_ptr current_error() {
     } catch (const Error&) {
         return std::current_exception();
     } catch (const std::exception& error) {
-        return std::make_exception_ptr(InternalError(std::string("the plan failed: ") + error.what()));
+        return std::make_exception_ptr(InternalError(std::string("the plan failed: ") + message_of(error)));
     }
 }
 

@@ -62,6 +62,7 @@ void Engine::compile(std::string_view text, const CompileOptions& options,
 }
 
 void Engine::close() {
+    if (turnstile_.is_inherited()) return;
     const Turn turn(turnstile_);
     publish({});
     deployment_.reset();
@@ -106,6 +107,7 @@ std::shared_ptr<Inbox> Engine::inbox(const std::string& stream) const {
 }
 
 std::shared_ptr<Inbox> Engine::find_inbox(const std::string& stream) const {
+    if (turnstile_.is_inherited()) return nullptr;
     const std::scoped_lock lock(inboxes_mutex_);
     const auto found = inboxes_.find(stream);
     return found == inboxes_.end() ? nullptr : found->second;

@@ -6,6 +6,9 @@
 #include <cstdint>
 #include <mutex>
 
+#include "os/threads.hpp"
+#include "stream/record/errors.hpp"
+
 namespace rabbet::stream {
 
 class Turnstile {
@@ -14,6 +17,8 @@ class Turnstile {
     class Turn {
       public:
         explicit Turn(Turnstile& turnstile) : turnstile_(turnstile) {
+            if (turnstile.is_inherited())
+                throw ConfigError("a forked process cannot use its parent's engine; make one of its own");
             std::unique_lock lock(turnstile.mutex_);
             const std::uint64_t ticket = turnstile.issued_++;
             turnstile.changed_.wait(lock, [&] { return turnstile.served_ == ticket; });
@@ -32,7 +37,11 @@ class Turnstile {
         Turnstile& turnstile_;
     };
 
+    // A forked child would write to its parent's files, or wait for a thread that it does not have.
+    bool is_inherited() const { return !creator_.is_this_process(); }
+
   private:
+    os::Creator creator_;
     std::mutex mutex_;
     std::condition_variable changed_;
     std::atomic<std::uint64_t> issued_ = 0;

@@ -18,4 +18,8 @@ PlanError::PlanError(Location where, const std::string& message)
 IOError::IOError(int code, const std::string& action)
     : Error(action + ": " + std::generic_category().message(code)), code(code) {}
 
+const char* message_of(const std::exception& error) {
+    return dynamic_cast<const std::bad_alloc*>(&error) ? "there is not enough memory" : error.what();
+}
+
 }  // namespace rabbet::stream

@@ -81,4 +81,7 @@ struct KeyError : std::runtime_error {
     using runtime_error::runtime_error;
 };
 
+// Its what(), but in words for a lack of memory.
+const char* message_of(const std::exception& error);
+
 }  // namespace rabbet::stream

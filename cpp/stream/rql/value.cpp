@@ -91,7 +91,9 @@ std::optional<Value> Literal::as(FieldType type) const {
 }
 
 std::string Literal::text() const {
-    return (negative ? "-" : "") + digits + (denominator.empty() ? "" : "/" + denominator);
+    constexpr std::size_t most_shown = 60;
+    const std::string whole = (negative ? "-" : "") + digits + (denominator.empty() ? "" : "/" + denominator);
+    return whole.size() > most_shown ? whole.substr(0, most_shown) + "..." : whole;
 }
 
 }  // namespace rql

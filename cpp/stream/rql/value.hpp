@@ -33,6 +33,7 @@ struct Literal {
     FieldType natural_type() const;
     // None if the type cannot hold it. Only floats may round.
     std::optional<Value> as(FieldType type) const;
+    // For messages, so a long one is cut.
     std::string text() const;
 };
 

@@ -101,6 +101,11 @@ template <class T>
 const char* parse_number(const char* begin, const char* end, T& value) {
     if (const char* stop = parse_short_number(begin, value)) return stop;
     if (begin[0] == '+' && begin[1] != '-') ++begin;
+    if (std::is_unsigned_v<T> && *begin == '-') {  // from_chars refuses even -0
+        const char* stop = std::find_if(begin + 1, end, [](char c) { return c != '0'; });
+        value = 0;
+        return stop != begin + 1 && is_blank(*stop) ? stop : nullptr;
+    }
     const auto [stop, error] = std::from_chars(begin, end, value);
     if (error == std::errc::invalid_argument || !is_blank(*stop)) return nullptr;
     if constexpr (std::is_floating_point_v<T>) {

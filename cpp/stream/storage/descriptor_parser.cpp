@@ -12,6 +12,7 @@ namespace {
 
 // Room for the most fields that a plan can have, each with the longest name.
 constexpr std::size_t max_text_bytes = std::size_t{128} << 20;
+constexpr std::size_t max_settings = 64;
 
 bool is_word_character(char c) {
     return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$';
@@ -27,10 +28,12 @@ class Parser {
         expect('{');
         std::vector<Entry> entries;
         std::size_t record_bytes = 0;
+        std::size_t settings = 0;
         while (!accept('}')) {
             const Entry& added = entries.emplace_back(entry());
             if (added.is_data()) record_bytes += added.length * added.array_count;
             if (record_bytes > max_record_bytes) fail("a record is larger than 1 MiB");
+            if (!added.is_data() && ++settings > max_settings) fail("more than 64 entries are not fields");
         }
         if (record_bytes == 0) fail("there is no data field");
         skip_blanks();

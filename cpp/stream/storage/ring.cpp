@@ -1,7 +1,6 @@
 #include "stream/storage/ring.hpp"
 
 #include <algorithm>
-#include <atomic>
 
 namespace rabbet::stream {
 
@@ -43,15 +42,14 @@ std::unique_ptr<Records> Ring::snapshot(const Descriptor& /*descriptor*/, Extent
 
 void Ring::leave_shared_memory() {
     const auto leave = [this](std::shared_ptr<os::Pages>& memory, std::size_t record_bytes) {
-        if (memory.use_count() < 2) return;
+        // Unlike use_count(), dropping a copy synchronizes with a thread that has just dropped a snapshot.
+        if (const std::shared_ptr<os::Pages> copy = memory; copy.use_count() < 3) return;
         auto own = std::make_shared<os::Pages>(capacity_ * record_bytes);
         std::memcpy(own->data(), memory->data(), std::min(count_, capacity_) * record_bytes);
         memory = std::move(own);
     };
     leave(values_, descriptor_.size_bytes());
     leave(masks_, descriptor_.mask_bytes());
-    // A snapshot that another thread has just dropped was read before what is written next.
-    std::atomic_thread_fence(std::memory_order_acquire);
 }
 
 std::uint8_t* Ring::masks_at(std::size_t position) const {
