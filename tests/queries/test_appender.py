@@ -3,6 +3,7 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -242,3 +243,26 @@ def test_commit_is_refused_when_an_open_query_has_aborted_the_transaction(db):
     with fails("of this transaction has failed: Invalid Input Error: late"):
         db.execute("COMMIT")
     rows.close()
+
+
+def test_exit_does_not_wait_for_a_daemon_threads_query(script, tmp_path):
+    path = str(tmp_path / "rows.duckdb")
+    script(f"""
+        import contextlib, threading, time
+        db = rb.connect({path!r})
+        db.execute("CREATE TABLE t (i INTEGER); SET threads = 1")
+        endless = db.prepare("SELECT sum(i) FROM range(1000000000000000) AS r(i)", int)
+        out = db.appender("t")
+        out.row(7)
+
+        def work():
+            with contextlib.suppress(rb.SqlError):
+                endless.one()
+
+        threading.Thread(target=work, daemon=True).start()
+        due = time.process_time() + 0.1
+        while time.process_time() < due:
+            time.sleep(0.02)
+    """)
+    with duckdb.connect(path) as con:
+        assert con.sql("FROM t").fetchall() == [(7,)]

@@ -184,6 +184,7 @@ def test_refusal(engine, error, marked, message):
             lambda: f"{SOURCES}SELECT '{'x' * 65537}' STREAM o FROM tank",
             "a string may take at most 65536 bytes",
         ),
+        (lambda: f"{SOURCES}SELECT {'1' * 10**6} STREAM o FROM tank", r": 1{60}\.\.\. does not fit INTEGER"),
         (lambda: "SELECT 1" + "+1" * 2**20, "at most 2097152 tokens"),
         (
             lambda: SOURCES + "SELECT pair[_]" + "+1" * 9 + " STREAM o FROM pair@(1,65536)",

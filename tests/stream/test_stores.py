@@ -214,6 +214,7 @@ def test_damage_is_an_error(numbers, name, content):
         ("{ DOUBLE a[65536] DOUBLE b[65536] BYTE c }", "larger than 1 MiB"),
         ('{ INTEGER a REF "x }', "no closing quote"),
         ("{ INTEGER a } more", "nothing after"),
+        ("{ BYTE a" + " TYPE b" * 65, "more than 64 entries are not fields"),
     ],
 )
 def test_corrupt_descriptors(text, message):

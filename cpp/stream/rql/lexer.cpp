@@ -15,11 +15,12 @@ constexpr std::string_view keywords[] = {
     "OR",         "PERSISTENT", "POSIX",   "POSIXSHD", "RETENTION", "ROTATION", "RULE",
     "SELECT",     "SET",        "STORAGE", "STREAM",   "SUBSTRAT",  "SUMC",     "SYSTEM",
     "TEXTFILE",   "TIMEOUT",    "TO",      "VAR",      "VOLATILE",  "WHEN"};
-constexpr std::string_view blanks = " \t\r\f\v";
+constexpr std::string_view blanks = " \t\f\v";
 constexpr std::string_view symbols = "+-*/^~#&%@<>=()[],.:$_";
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 bool is_blank(char c) { return blanks.find(c) != std::string_view::npos; }
+bool ends_line(char c) { return c == '\n' || c == '\r'; }
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return lower_case(c) >= 'a' && lower_case(c) <= 'z'; }
 bool continues_name(char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '$'; }
@@ -30,6 +31,7 @@ std::string complaint_about(std::string_view character) {
     if (character == "\"") return "unexpected '\"': strings take single quotes";
     if (character == "\\")
         return "unexpected '\\': it continues a statement only as the line's last character";
+    if (character == "\u00A0" || character == "\u202F") return "unexpected no-break space: write a plain one";
     const auto first = static_cast<unsigned char>(character.front());
     if (first < ' ' || first == 0x7F) return "unexpected control character " + std::to_string(first);
     return "unexpected character " + quoted(character);
@@ -72,10 +74,10 @@ bool Lexer::join_lines() {
     position_ = located_ = piece_ = 0;
     column_ = 1;
     while (!unread_.empty()) {
-        std::string_view line = unread_.substr(0, unread_.find('\n'));
-        unread_.remove_prefix(std::min(line.size() + 1, unread_.size()));
+        const std::string_view line(unread_.begin(), std::ranges::find_if(unread_, ends_line));
+        unread_.remove_prefix(line.size());
+        if (!unread_.empty()) unread_.remove_prefix(unread_.starts_with("\r\n") ? 2 : 1);
         ++line_number_;
-        if (line.ends_with('\r')) line.remove_suffix(1);
         const std::size_t visible = line.find_first_not_of(blanks);
         if (visible == std::string_view::npos || line[visible] == '#') continue;
         pieces_.push_back({statement_.size(), line_number_});

@@ -124,7 +124,7 @@ class Parser {
         while (true) {
             rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n\v\f"), rest_.size()));
             if (!rest_.starts_with('#') && !rest_.starts_with("//")) return;
-            rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size()));
+            rest_.remove_prefix(std::min(rest_.find_first_of("\r\n"), rest_.size()));
         }
     }
 

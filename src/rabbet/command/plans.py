@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import os
+import re
 import sys
 import traceback
 from collections.abc import Iterator
@@ -76,7 +77,7 @@ def explain(options: argparse.Namespace) -> None:
 
 
 def _excerpt(text: str, line: int, column: int) -> str:
-    shown = "".join(text.split("\n")[line - 1 : line]).rstrip().replace("\t", " ")
+    shown = "".join(re.split(r"\r\n?|\n", text)[line - 1 : line]).rstrip().replace("\t", " ")
     before = printable(shown[: column - 1][-_CONTEXT:])
     return f"\n  {before}{printable(shown[column - 1 :], _CONTEXT)}\n  {' ' * len(before)}^"
 
