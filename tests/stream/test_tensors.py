@@ -64,6 +64,7 @@ def test_refusals(torch, tensors, counting):
         tensors.as_tensor(counting.window("out", fields=["out_0"], size=2, dtype="float64"), device="mps:0")
 
 
+@pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 def test_workers_are_refused(torch, tensors, counting):
     dataset = tensors.StreamDataset(counting, "out", fields=["out_0"], window=2)
     with pytest.raises(ValueError, match="num_workers=0"):
