@@ -165,7 +165,7 @@ REFUSALS = [
     (b"x,y\n1,\xe9\n", "not utf-8"),
     ("t,x,y\n0,1,2\n1,3,4\nTotal,4,6\n,,\n", "its last row starts with 'Total', and seems to be a summary"),
     ("x,z\n1,2\n", "there is no column 'y' among 'x', 'z'"),
-    ("1,2\n3,4\n", "there is no column 'x' among '1', '2'"),
+    ("1,2\n3,4\n", "there is no column 'x' among '1', '2'. The table seems to have no header"),
     ("x,Y (mV)\n1,2\n", "there is no column 'y' among 'x', 'Y (mV)' (declare 'y_mv')"),
     ("x,-y,y²,Δy,|y|,y%\n", "there is no column 'y' among 'x', '-y', 'y²', 'Δy', '|y|', 'y%'"),
     ("x,y (%),y (°)\n", "there is more than one column 'y'"),

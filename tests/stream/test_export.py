@@ -156,3 +156,9 @@ def test_a_window_shares_its_array_and_outlives_the_engine():
     assert not np.shares_memory(np.array(window), window.to_numpy())
     with pytest.raises(ValueError, match="copy"):
         np.asarray(window, dtype="float64", copy=False)
+
+
+def test_an_unknown_field_lists_the_others(engine, doubling):
+    engine.compile(doubling)
+    with pytest.raises(KeyError, match=r"'x'\nThe fields are out_0. In a plan, `SELECT x AS x` keeps a name"):
+        engine.to_numpy("out", fields=["x"])

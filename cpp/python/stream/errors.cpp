@@ -1,5 +1,6 @@
 // C++ exceptions as those of rabbet.stream.errors, and the log.
 #include "stream/record/errors.hpp"
+#include "stream/storage/descriptor.hpp"
 
 #include "python/stream/bindings.hpp"
 #include "stream/source/inbox.hpp"
@@ -36,6 +37,11 @@ const char* class_name(const std::exception& error) {
 
 nb::object exception_for(const std::exception& error) {
     const nb::str message = text_of(error.what());
+    if (const auto* unknown = dynamic_cast<const UnknownField*>(&error)) {
+        nb::object made = nb::handle(PyExc_KeyError)(message);
+        made.attr("add_note")(text_of(unknown->advice.c_str()));
+        return made;
+    }
     if (dynamic_cast<const KeyError*>(&error)) return nb::handle(PyExc_KeyError)(message);
     if (dynamic_cast<const std::out_of_range*>(&error)) return nb::handle(PyExc_IndexError)(message);
     if (dynamic_cast<const std::invalid_argument*>(&error)) return nb::handle(PyExc_ValueError)(message);

@@ -106,7 +106,13 @@ void ColumnNames::refuse_missing(const std::string& name) const {
         if (!words.empty() && words != key_of(names_[index]) && words.front() >= 'a')
             listed += " (declare " + shown(words) + ")";
     }
-    throw Misfit("there is no column '" + name + "'" + listed + (names_.size() > most_listed ? ", ..." : ""));
+    if (names_.size() > most_listed) listed += ", ...";
+    const auto is_number = [](const std::string& each) {
+        return each.find_first_not_of("+-.0123456789") == std::string::npos;
+    };
+    if (!names_.empty() && std::ranges::all_of(names_, is_number))
+        listed += ". The table seems to have no header; add one";
+    throw Misfit("there is no column '" + name + "'" + listed);
 }
 
 }  // namespace rabbet::stream

@@ -75,7 +75,7 @@ std::vector<Place> places_of(const Descriptor& descriptor, const std::vector<std
     std::vector<Place> places;
     for (const std::string& name : fields) {
         const auto found = indices.find(name);
-        if (found == indices.end()) throw KeyError(name);
+        if (found == indices.end()) throw UnknownField(name, descriptor);
         const auto range = std::ranges::equal_range(descriptor.places(), found->second, {}, &Place::entry);
         places.insert(places.end(), range.begin(), range.end());
     }

@@ -55,7 +55,18 @@ std::optional<std::size_t> Descriptor::find(std::string_view name) const {
 
 std::size_t Descriptor::index_of(const std::string& name) const {
     if (const auto index = find(name)) return *index;
-    throw KeyError(name);
+    throw UnknownField(name, *this);
+}
+
+UnknownField::UnknownField(const std::string& name, const Descriptor& descriptor) : KeyError(name) {
+    constexpr int most_listed = 12;
+    int count = 0;
+    for (const Entry& entry : descriptor.entries()) {
+        if (!entry.is_data() || ++count > most_listed) continue;
+        advice += (count == 1 ? "The fields are " : ", ") + entry.name;
+    }
+    advice +=
+        std::string(count > most_listed ? " and more" : "") + ". In a plan, `SELECT x AS x` keeps a name.";
 }
 
 std::size_t Descriptor::byte_offset(std::size_t entry) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "stream/record/declaration.hpp"
+#include "stream/record/errors.hpp"
 
 namespace rabbet::stream {
 
@@ -65,5 +66,11 @@ std::string entry_text(const Entry& entry);
 
 // Throws NoSuchStream, CorruptDescriptor or IOError.
 Descriptor load_descriptor(const std::string& path);
+
+// Its message is the name alone, as that of Python's KeyError.
+struct UnknownField : KeyError {
+    UnknownField(const std::string& name, const Descriptor& descriptor);
+    std::string advice;
+};
 
 }  // namespace rabbet::stream
