@@ -7,6 +7,7 @@ entries in the exception table, and has entries for comprehensions too. Here the
 import contextlib
 import dis
 import functools
+import itertools
 from collections.abc import Iterator
 from types import CodeType
 from typing import Any
@@ -44,6 +45,15 @@ def read_exactly() -> Iterator[None]:
     finally:
         interpreter.Interpreter, interpreter.Flow, byteflow.State, byteflow.TraceRunner = outer
         _try_blocks.cache_clear()
+        _needless_saves.cache_clear()
+
+
+def _entries(code: Any) -> dict[int, Any]:
+    return {offset: entry for entry in code.exception_entries for offset in range(entry.start, entry.end, 2)}
+
+
+def _names(instruction: dis.Instruction) -> tuple[str, ...]:
+    return instruction.argval if isinstance(instruction.argval, tuple) else (instruction.argval,)
 
 
 @functools.cache
@@ -51,11 +61,7 @@ def _try_blocks(bytecode: Any) -> dict[int, TryBlock]:
     """Where each instruction's exceptions go, by Numba's offsets. Handlers that only tidy up are skipped."""
     code = dis.Bytecode(bytecode.func_id.code)
     names = {each.offset: each.opname for each in code}
-    entries: dict[int, Any] = {
-        offset: entry
-        for entry in code.exception_entries  # type: ignore[attr-defined]
-        for offset in range(entry.start, entry.end, 2)
-    }
+    entries = _entries(code)
 
     @functools.cache
     def catcher(target: int, depth: int, pushes_offset: bool) -> TryBlock | None:
@@ -132,6 +138,13 @@ class _Reader(interpreter.Interpreter):  # type: ignore[misc]
             value = ir.Expr.call(truth, (value,), (), self.loc)
         self.store(value, res)
 
+    def op_LOAD_FAST_AND_CLEAR(self, instruction: Any, res: str) -> None:
+        """A value that only comprehensions hand on to each other would have no type."""
+        if instruction.offset - _FIXED_OFFSET in _needless_saves(self.func_id.code):
+            self.store(ir.Expr.undef(self.loc), res)
+        else:
+            super().op_LOAD_FAST_AND_CLEAR(instruction, res)
+
     def op_RAISE_VARARGS(self, instruction: Any, exc: str | None) -> None:
         if exc is None:
             raise cannot("a body cannot raise an exception again", "Raise a new one", self.loc)
@@ -181,6 +194,28 @@ def _set_from(code: CodeType, start: int) -> dict[str, int | None]:
         name: each.line_number
         for each in reversed(instructions)
         if each.opname.startswith("STORE_FAST") and each.offset >= start
-        for name in (each.argval if isinstance(each.argval, tuple) else [each.argval])
+        for name in _names(each)
         if name not in saved
     }
+
+
+@functools.cache
+def _needless_saves(code: CodeType) -> set[int]:
+    """The offsets where a comprehension saves a variable that nothing around it uses."""
+    instructions, entries = list(dis.get_instructions(code)), _entries(dis.Bytecode(code))
+
+    @functools.cache
+    def restored_from(target: int) -> set[str]:
+        rest = (each for each in instructions if each.offset >= target)
+        handler = list(itertools.takewhile(lambda each: each.opname != "RERAISE", rest))
+        if handler[0].opname != "SWAP":
+            return set()
+        return bound_at(target).union(*(_names(each) for each in handler if "STORE_FAST" in each.opname))
+
+    def bound_at(offset: int) -> set[str]:
+        return restored_from(entries[offset].target) if offset in entries else set()
+
+    saves = [each for each in instructions if each.opname == "LOAD_FAST_AND_CLEAR"]
+    loads = [each for each in instructions if "LOAD_FAST" in each.opname and "CLEAR" not in each.opname]
+    used = set(code.co_cellvars).union(*(set(_names(each)) - bound_at(each.offset) for each in loads))
+    return {each.offset for each in saves if each.argval not in used | bound_at(each.offset)}

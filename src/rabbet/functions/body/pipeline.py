@@ -10,7 +10,7 @@ from dataclasses import replace
 from types import CodeType, FunctionType
 from typing import Any
 
-from numba.core import codegen, compiler, config, ir, ir_utils, registry, typed_passes, untyped_passes
+from numba.core import codegen, compiler, config, ir, ir_utils, registry, typed_passes, types, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.dispatcher import Dispatcher
 
@@ -114,6 +114,8 @@ class _Dispatcher(registry.CPUDispatcher):  # type: ignore[misc]
             self.compile(signature)
         if signatures:
             self.disable_compile()
+        if inspect.isgeneratorfunction(self.py_func):  # its type holds those of its arguments
+            arguments = tuple(map(types.unliteral, arguments))
         return super().get_call_template(arguments, keywords)
 
 

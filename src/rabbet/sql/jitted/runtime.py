@@ -6,15 +6,14 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, errors, registry, types
-from numba.core.ir import Loc
 from numba.np.numpy_support import as_dtype
 
 from rabbet._core import Kind
 from rabbet.errors import SqlError
 from rabbet.functions.body import copies, values
 from rabbet.functions.body.rules import I32, I64, POINTER, Emitter, NumbaType, Operation, Policy, Value
+from rabbet.functions.jitted import raising
 from rabbet.functions.machine.columns import Column
-from rabbet.functions.machine.exceptions import HAS_MESSAGE
 from rabbet.functions.resolution import kind_of_dtype
 from rabbet.functions.types import ValueType
 from rabbet.sql.jitted.handle_types import RowsType, object_of, row_value_type
@@ -27,81 +26,32 @@ _EXCEPTIONS = (SqlError, KeyError, MemoryError, KeyboardInterrupt)
 def lower(
     context: Any, builder: Any, operation: Operation, arguments: Sequence[Value], stand_in: Value = None
 ) -> Value:
-    """Emits it as a function of its own, so that its failures reach a `try` as those of any callee do.
-
-    Inside a `try` the code goes on after a failure, with `stand_in` or else with zeros.
-    """
-    convention, parameters = context.call_conv, (*operation.parameters, types.voidptr)
-    function, emitter, (*given, place) = _new_function(
-        context, builder.module, parameters, builder.module.get_unique_name("rabbet.sql")
-    )
-    function.attributes.add("alwaysinline")
-    result_type = context.get_value_type(operation.result)
-    result = operation.emit(emitter, *given)
-    emitter.builder.store(result, emitter.builder.bitcast(place, result_type.as_pointer()))
-    convention.return_native_none(emitter.builder)
-
-    slot = cgutils.alloca_once_value(builder, result_type(None) if stand_in is None else stand_in)
-    passed = (*arguments, builder.bitcast(slot, POINTER))
-    status, _ = convention.call_function(builder, function, types.none, parameters, passed)
-    with cgutils.if_unlikely(builder, status.is_error):
-        was_interrupted = Emitter(context, builder, Policy()).test("rabbet_sql_was_interrupted")
-        convention.return_status_propagate(builder, status)
-        with builder.if_then(was_interrupted):  # Numba's `except Exception` would catch it
-            builder.ret(status.code)
-    return builder.load(slot)
-
-
-def _new_function(
-    context: Any, module: Any, parameters: Sequence[NumbaType], name: str
-) -> tuple[Any, Emitter, list[Value]]:
-    function = ir.Function(module, context.call_conv.get_function_type(types.none, parameters), name)
-    function.linkage = "internal"
-    builder = ir.IRBuilder(function.append_basic_block())
-    arguments = context.call_conv.decode_arguments(builder, parameters, function)
-    return function, Emitter(context, builder, Policy()), list(arguments)
+    """See `raising.as_callee`."""
+    result, status = raising.as_callee(context, builder, operation, arguments, stand_in)
+    with (
+        cgutils.if_unlikely(builder, status.is_error),
+        builder.if_then(Emitter(context, builder, Policy()).test("rabbet_sql_was_interrupted")),
+    ):
+        builder.ret(status.code)  # Numba's `except Exception` would catch it
+    return result
 
 
 def check(emitter: Emitter, failure: Value) -> None:
     """Raises what an entry has reported."""
-    context, builder = emitter.context, emitter.builder
-    with builder.if_then(cgutils.is_not_null(builder, failure), likely=False):
-        for type_, value in emitter.held:
-            emitter.release(type_, value)
-        raising = _raising(context, builder.module)
-        status, _ = context.call_conv.call_function(builder, raising, types.none, [types.int32], [failure])
-        builder.store(status.excinfoptr, context.call_conv._get_excinfo_argument(builder.function))
-        builder.ret(status.code)
+    with emitter.builder.if_then(cgutils.is_not_null(emitter.builder, failure), likely=False):
+        raising.raise_by(emitter, "rabbet.sql.raise", _raise, failure, POINTER(None))
 
 
-def _raising(context: Any, module: Any) -> Any:
-    name = "rabbet.sql.raise"
-    if name in module.globals:
-        return module.globals[name]
-    function, emitter, (failure,) = _new_function(context, module, [types.int32], name)
-    function.attributes.add("noinline")
-    # Numba would box the message through the function's Environment, which its own subroutines, such as
-    # list(), lack. A str needs none.
-    without_environment = context.subtarget()
-    without_environment.get_env_manager = lambda *_, **__: None
-    builder, convention = emitter.builder, type(context.call_conv)(without_environment)
+def _raise(emitter: Emitter, failure: Value, _: Value) -> None:
+    builder = emitter.builder
     for code, exception in enumerate(_EXCEPTIONS, 1):
         with builder.if_then(builder.icmp_signed("==", failure, I32(code))):
             if exception in (MemoryError, KeyboardInterrupt):
-                convention.return_user_exc(builder, exception)
+                emitter.context.call_conv.return_user_exc(builder, exception)
                 continue
-            column = ResultColumn(
-                emitter,
-                emitter.call("rabbet_sql_failure_message", POINTER),
-                ValueType(Kind.text),
-                "the message",
-            )
-            message = column.read(I64(0), copy=True, is_known_valid=True)
-            convention.return_dynamic_user_exc(
-                builder, exception, (message,), (types.unicode_type,), Loc(HAS_MESSAGE, 1), "rabbet"
-            )
-    builder.unreachable()
-    return function
+            address = emitter.call("rabbet_sql_failure_message", POINTER)
+            column = ResultColumn(emitter, address, ValueType(Kind.text), "the message")
+            raising.return_message(emitter, exception, column.read(I64(0), copy=True, is_known_valid=True))
 
 
 class ResultColumn(Column):
