@@ -65,10 +65,15 @@ def _returning(body):
     return "\n".join([*statements, last if last.startswith(" ") else f"return {last}"])
 
 
+def define_branches(parameters, result, bodies, **names):
+    """One function, whose first parameter says which body runs."""
+    branches = [f"if which == {n}:\n{textwrap.indent(_returning(b), '    ')}" for n, b in enumerate(bodies)]
+    return define(f"(which: int, {parameters}) -> {result}", "\n".join(branches), **names)
+
+
 def check_bodies(parameters, result, bodies, rows, **names):
     """Each body gives what CPython does for each row, or OverflowError for an integer beyond int64."""
-    branches = [f"if which == {n}:\n{textwrap.indent(_returning(b), '    ')}" for n, b in enumerate(bodies)]
-    plain = define(f"(which: int, {parameters}) -> {result}", "\n".join(branches), **names)
+    plain = define_branches(parameters, result, bodies, **names)
     compiled = rb.udf(plain)
     for (which, body), row in itertools.product(enumerate(bodies), rows):
         expected = outcome(plain, which, *row)

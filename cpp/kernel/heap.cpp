@@ -50,7 +50,7 @@ void* Heap::allocate_large(std::size_t size, bool is_marked) {
     Link* link = new (memory) Link{&large_, large_.next};
     link->previous->next = link->next->previous = link;
     used_bytes_ += size;
-    return new (link + 1) Block{this, size, true, is_marked} + 1;
+    return std::construct_at(reinterpret_cast<Block*>(link + 1), this, size, true, is_marked) + 1;
 }
 
 void Heap::release_large(Block* block) {
@@ -62,10 +62,10 @@ void Heap::release_large(Block* block) {
 
 void* Heap::reallocate(void* memory, std::size_t size) {
     Block* block = static_cast<Block*>(memory) - 1;
-    const std::size_t capacity = block->capacity;
+    const std::size_t capacity = block->capacity();
     if (size <= capacity && capacity <= 2 * size + 256) return memory;
     Heap& heap = *block->heap;
-    if (block->is_large) {
+    if (block->is_large()) {
         const Lock lock(heap);
         void* old = reinterpret_cast<Link*>(block) - 1;
         auto* link = static_cast<Link*>(
@@ -73,7 +73,7 @@ void* Heap::reallocate(void* memory, std::size_t size) {
         if (link == nullptr) return nullptr;
         link->previous->next = link->next->previous = link;
         block = reinterpret_cast<Block*>(link + 1);
-        block->capacity = size;
+        *block = {&heap, size, true, block->is_marked()};
         heap.used_bytes_ += size - capacity;
         return block + 1;
     }
@@ -81,9 +81,9 @@ void* Heap::reallocate(void* memory, std::size_t size) {
     if (heap.is_for_states_) {
         // States grow in step, so nothing would reuse the small blocks that they leave behind.
         const Lock lock(heap);
-        moved = heap.allocate_large(size, block->is_marked);
+        moved = heap.allocate_large(size, block->is_marked());
     } else {
-        moved = heap.allocate(size, block->is_marked);
+        moved = heap.allocate(size, block->is_marked());
     }
     if (moved == nullptr) return nullptr;
     std::memcpy(moved, memory, std::min(size, capacity));
@@ -99,13 +99,13 @@ std::int64_t Heap::used_bytes() {
 void Heap::for_each_marked(void (*function)(void* memory)) {
     for (Link* link = large_.next; link != &large_; link = link->next) {
         auto* block = reinterpret_cast<Block*>(link + 1);
-        if (block->is_marked) function(block + 1);
+        if (block->is_marked()) function(block + 1);
     }
     for (Slab* slab = small_count_ == 0 ? nullptr : slab_; slab != nullptr; slab = slab->previous) {
         for (std::size_t offset = 0; offset < slab->used;) {
             auto* block = reinterpret_cast<Block*>(reinterpret_cast<char*>(slab + 1) + offset);
-            offset += sizeof(Block) + block->capacity;
-            if (block->is_marked) function(block + 1);
+            offset += sizeof(Block) + block->capacity();
+            if (block->is_marked()) function(block + 1);
         }
     }
 }

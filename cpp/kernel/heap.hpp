@@ -5,7 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <new>
+#include <memory>
 
 namespace rabbet {
 
@@ -31,7 +31,7 @@ class Heap {
         }
         ++small_count_;
         used_bytes_ += steps * step;
-        return new (block) Block{this, steps * step, false, is_marked} + 1;
+        return std::construct_at(block, this, steps * step, false, is_marked) + 1;
     }
 
     // `memory` is null, or from any heap that still exists.
@@ -40,13 +40,14 @@ class Heap {
         Block* block = static_cast<Block*>(memory) - 1;
         Heap& heap = *block->heap;
         const Lock lock(heap);
-        heap.used_bytes_ -= block->capacity;
-        if (block->is_large) {
+        const std::size_t capacity = block->capacity();
+        heap.used_bytes_ -= capacity;
+        if (block->is_large()) {
             release_large(block);
         } else {
-            block->is_marked = false;
-            block->next_spare() = heap.spare_[block->capacity / step];
-            heap.spare_[block->capacity / step] = block;
+            *block = {&heap, capacity, false, false};
+            block->next_spare() = heap.spare_[capacity / step];
+            heap.spare_[capacity / step] = block;
             --heap.small_count_;
         }
     }
@@ -62,14 +63,18 @@ class Heap {
     void (*on_destruction)(Heap& heap) = nullptr;
 
   private:
-    // Precedes each allocation.
+    // Precedes each allocation. Bit fields would be stored in parts, and the next load would stall.
     struct alignas(16) Block {
-        Heap* heap;
-        std::size_t capacity : 56;
-        bool is_large : 1;
-        bool is_marked : 1;
+        Block(Heap* owner, std::size_t capacity, bool is_large, bool is_marked)
+            : heap(owner), word(capacity << 2 | std::size_t{is_large} << 1 | std::size_t{is_marked}) {}
 
+        [[nodiscard]] std::size_t capacity() const { return word >> 2; }
+        [[nodiscard]] bool is_large() const { return (word & 2) != 0; }
+        [[nodiscard]] bool is_marked() const { return (word & 1) != 0; }
         Block*& next_spare() { return *reinterpret_cast<Block**>(this + 1); }
+
+        Heap* heap;
+        std::size_t word;
     };
     // Precedes a large block's Block.
     struct alignas(16) Link {

@@ -65,7 +65,7 @@ void map_blocks(std::span<const Unit> source, char* target, Map map) {
 
 // The bitwise or of `map` over all units.
 template <class Unit, class Map>
-Unit or_blocks(std::span<const Unit> source, Map map) {
+[[gnu::always_inline]] inline Unit or_blocks(std::span<const Unit> source, Map map) {
     std::uint64_t bits = 0;
     for_each_block<Unit>(source.size(), [&]<class T>(std::size_t at, T) {
         std::uint64_t word = 0;
@@ -79,6 +79,29 @@ Unit or_blocks(std::span<const Unit> source, Map map) {
 template <class Unit>
 Unit or_blocks(std::span<const Unit> source) {
     return or_blocks(source, [](auto block) { return block; });
+}
+
+inline constexpr std::int64_t most_positions = 64;
+
+// Bit i says whether `test`, a comparison of vectors, holds for unit i. Takes up to most_positions units.
+template <class Unit, class Test>
+std::uint64_t positions_where(std::span<const Unit> source, Test test) {
+    constexpr int bits = 8 * sizeof(Unit);
+    constexpr int per_word = 64 / bits;
+    constexpr std::uint64_t lowest_bits = UINT64_MAX / ((std::uint64_t{1} << bits) - 1);
+    // A product with this has the lowest bit of each unit at its top.
+    constexpr std::uint64_t gatherer = [] {
+        std::uint64_t factor = 0;
+        for (int i = 0; i < per_word; ++i) factor |= std::uint64_t{1} << (64 - per_word + i - i * bits);
+        return factor;
+    }();
+    std::uint64_t positions = 0;
+    for_each_block<Unit>(source.size(), [&]<class T>(std::size_t at, T) {
+        std::uint64_t word = 0;
+        store(&word, test(load<T>(source.data() + at)));
+        positions |= (word & lowest_bits) * gatherer >> (64 - per_word) << at;
+    });
+    return positions;
 }
 
 }  // namespace rabbet::numba

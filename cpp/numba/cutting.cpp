@@ -88,10 +88,26 @@ struct Pieces {
     }
 };
 
+// The usual case: a short ASCII str, without a limit.
+void split_short_words(Pieces& pieces) {
+    const std::uint64_t letters = positions_where(as_units(stored_bytes(pieces.text)), [](auto block) {
+        return (block - '\t' > 4) & (block - 0x1C > 4);  // 9 to 13 and 28 to 32 are white
+    });
+    std::uint64_t lasts = letters & ~(letters >> 1);
+    for (std::uint64_t firsts = letters & ~(letters << 1); firsts != 0; firsts &= firsts - 1) {
+        pieces.add(std::countr_zero(firsts), std::countr_zero(lasts) + 1);
+        lasts &= lasts - 1;
+    }
+}
+
 // Positions count from the end that the split starts at.
 template <End from>
 void split_words(Pieces& pieces, Index limit) {
     const Index length = pieces.text.length;
+    if (from == End::left && pieces.text.is_ascii == 1 && length <= most_positions && limit < 0) {
+        split_short_words(pieces);
+        return;
+    }
     with_code_points(pieces.text, [&, is_byte = is_bytes(pieces.text)](auto points) {
         const auto is_space = [&](Index at) {
             return is_white(points[from == End::left ? at : length - 1 - at], is_byte);
@@ -111,8 +127,8 @@ template <End from>
 void split_at(Pieces& pieces, const Unicode& separator, Index limit) {
     Index start = 0;
     Index stop = pieces.text.length;
-    if (from == End::left && separator.length == 1 && short_text::fits(pieces.text)) {
-        short_text::Positions found = short_text::positions_of(pieces.text, point_at(separator, 0));
+    if (from == End::left && separator.length == 1 && stop <= most_positions) {
+        std::uint64_t found = positions_of(pieces.text, point_at(separator, 0));
         for (; found != 0 && pieces.count != limit; found &= found - 1) {
             const Index at = std::countr_zero(found);
             pieces.add(std::exchange(start, at + 1), at);

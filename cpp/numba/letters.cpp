@@ -71,14 +71,27 @@ void map_case(const Unicode& text, Put put) {
 // The first of the 26 ASCII letters that change.
 constexpr std::uint8_t first_changed(Case wanted) { return wanted == upper ? 'a' : 'A'; }
 
-void flip_ascii(const Unicode& text, Case wanted, char* target) {
-    const std::uint8_t first = first_changed(wanted);
-    if (short_text::fits(text)) {
-        short_text::flip_ascii(text, first, target);
-        return;
-    }
-    map_blocks(as_units(stored_bytes(text)), target,
+template <class Unit>
+void flip_letters(std::span<const Unit> points, Unit first, void* target) {
+    map_blocks(points, static_cast<char*>(target),
                [first](auto block) { return block - first < 26 ? block ^ 0x20 : block; });
+}
+
+void flip_ascii(const Unicode& text, Case wanted, char* target) {
+    if (short_text::fits(text)) {
+        short_text::flip_ascii(text, first_changed(wanted), target);
+    } else {
+        flip_letters(as_units(stored_bytes(text)), first_changed(wanted), target);
+    }
+}
+
+// Returns the positions of the code points beyond ASCII.
+template <class Unit>
+std::uint64_t flip_short_ascii(const Unicode& text, std::uint8_t first, Unit* target) {
+    if (short_text::fits(text)) return short_text::flip_ascii(text, first, target);
+    const std::span points(static_cast<const Unit*>(text.data), text.length);
+    flip_letters<Unit>(points, first, target);
+    return positions_where(points, [](auto block) { return block > 0x7F; });
 }
 
 // The usual case, in one pass: each character maps to one, whatever its neighbours.
@@ -95,8 +108,8 @@ std::optional<Point> map_one_to_one(const Unicode& text, Case wanted, Unit* targ
         bits |= mapped;
         target[at] = static_cast<Unit>(mapped);
     };
-    if (short_text::fits(text)) {
-        short_text::Positions others = short_text::flip_ascii(text, first_changed(wanted), target);
+    if (text.length <= most_positions) {
+        std::uint64_t others = flip_short_ascii<Unit>(text, first_changed(wanted), target);
         for (; others != 0; others &= others - 1) map(std::countr_zero(others));
     } else {
         for (Index at = 0; at < text.length; ++at) map(at);

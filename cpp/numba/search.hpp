@@ -5,10 +5,19 @@
 
 namespace rabbet::numba {
 
+// Bit i stands for code point i. The text has at most most_positions.
+inline std::uint64_t positions_of(const Unicode& text, Point point) {
+    if (short_text::fits(text)) return short_text::positions_of(text, point);
+    return with_code_points(text, [point]<class Unit>(std::span<const Unit> points) -> std::uint64_t {
+        const auto unit = static_cast<Unit>(point);
+        return unit == point ? positions_where(points, [unit](auto block) { return block == unit; }) : 0;
+    });
+}
+
 // The first position of `point`, or -1.
 inline Index find_point(const Unicode& text, Point point) {
-    if (short_text::fits(text)) {
-        const short_text::Positions found = short_text::positions_of(text, point);
+    if (short_text::fits(text) || (text.width > 1 && text.length <= most_positions)) {
+        const std::uint64_t found = positions_of(text, point);
         return found == 0 ? -1 : std::countr_zero(found);
     }
     return with_code_points(text, [&]<class Unit>(std::span<const Unit> points) -> Index {

@@ -3,6 +3,8 @@
 Numba's own wrap integers, drop fractions and keep a time's count when its unit changes.
 """
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 from numba.core import types
@@ -18,6 +20,16 @@ class CheckedContext:
     def __init__(self, context: Any, policy: Policy) -> None:
         self.unchecked = context
         self._policy = policy
+        self._is_storing = False
+
+    @contextlib.contextmanager
+    def storing(self, is_storing: bool = True) -> Iterator[None]:
+        """Python keeps an integer that it stores among floats, and rounds only one that it computes with."""
+        outer, self._is_storing = self._is_storing, is_storing
+        try:
+            yield
+        finally:
+            self._is_storing = outer
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.unchecked, name)
@@ -39,10 +51,11 @@ class CheckedContext:
     def _convert(self, emitter: Emitter, value: Value, source: NumbaType, target: NumbaType) -> Value:
         builder = emitter.builder
         if is_tuple(source) and is_tuple(target) and len(source) == len(target):
-            items = [
-                self.cast(builder, builder.extract_value(value, index), *pair)
-                for index, pair in enumerate(zip(source, target, strict=True))
-            ]
+            with self.storing():
+                items = [
+                    self.cast(builder, builder.extract_value(value, index), *pair)
+                    for index, pair in enumerate(zip(source, target, strict=True))
+                ]
             return self.unchecked.make_tuple(builder, target, items)
         if times.has_fixed_unit(source) and times.has_fixed_unit(target):
             return times.change_unit(emitter, value, source.unit, target.unit, "a time")
@@ -57,7 +70,17 @@ class CheckedContext:
                 )
             if isinstance(source, types.Float):
                 raise cannot("this needs an integer, and gets a float", "Use int() or round()")
-        return self.unchecked.cast(builder, value, source, target)
+        result = self.unchecked.cast(builder, value, source, target)
+        if self._is_storing and self._policy.is_udf and target == types.float64 and _may_round(source):
+            message = (
+                "an integer shares a variable or a list with floats, and no float equals it. Use float()"
+            )
+            emitter.fail_if(values.has_rounded(emitter, value, source, result), ValueError, message)
+        return result
+
+
+def _may_round(type_: NumbaType) -> bool:
+    return isinstance(type_, types.Integer) and max(map(abs, integers.bounds(type_))) > 2**53
 
 
 def no_room(container: str, held: NumbaType, given: NumbaType) -> Exception:

@@ -1,11 +1,11 @@
-"""Arithmetic on times: NumPy's results, but an error where those would wrap or divide by zero."""
+"""Arithmetic on times: an error where NumPy would wrap or divide by zero, and Python's fractions."""
 
 import operator
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from numba.core import types
+from numba.core import cgutils, types
 
 from rabbet.functions.body import integers
 from rabbet.functions.body.rules import (
@@ -22,7 +22,6 @@ from rabbet.functions.body.rules import (
 from rabbet.functions.body.times import NOT_A_TIME, change_unit, finer, has_fixed_unit
 
 _OUT_OF_RANGE = "the time is out of range"
-_BY_ZERO = "division of a duration by zero"
 
 
 def _is_duration(*candidates: NumbaType) -> bool:
@@ -71,8 +70,15 @@ def _giving_time(kind: type, operands: tuple[NumbaType, ...], compute: Callable[
 
 
 def _whole(function: Any) -> Callable[..., Value]:
-    """As in NumPy, the result loses its fraction."""
-    return lambda emitter, *counts: emitter.apply(types.int64, emitter.apply(function, *counts))[0]
+    """A fraction rounds to even."""
+    return lambda emitter, *counts: emitter.apply(
+        types.int64, emitter.apply(round, emitter.apply(function, *counts))
+    )[0]
+
+
+def _divisible(duration: NumbaType) -> NumbaType:
+    """Half of 3 days is not a whole number of days."""
+    return finer(duration, types.NPTimedelta("us"))
 
 
 @rule(operator.add, operator.iadd, udf_only=True)
@@ -98,25 +104,37 @@ def _multiply(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | 
     duration, factor = (left, right) if _is_duration(left) else (right, left)
     if not _is_duration(duration) or not _is_real(factor):
         return None
-    wide = types.float64 if isinstance(factor, types.Float) else types.int64
-    return _giving_time(
-        types.NPTimedelta, (left, wide) if duration is left else (wide, right), _whole(operator.mul)
+    scaled = (
+        (_divisible(duration), types.float64) if isinstance(factor, types.Float) else (duration, types.int64)
     )
+    return _giving_time(types.NPTimedelta, scaled if duration is left else scaled[::-1], _whole(operator.mul))
 
 
-@rule(operator.truediv, operator.itruediv, operator.floordiv, operator.ifloordiv, udf_only=True)
+def _nearest_quotient(emitter: Emitter, *counts: Any) -> Value:
+    builder, divisor = emitter.builder, counts[1][0]
+    quotient, rest = cgutils.unpack_tuple(builder, emitter.apply(divmod, *counts)[0], 2)
+    below, above = (
+        emitter.call("llvm.abs.i64", I64, each, I1(0)) for each in (rest, builder.sub(divisor, rest))
+    )
+    goes_up = builder.icmp_unsigned(">", builder.add(below, builder.and_(quotient, I64(1))), above)
+    return builder.add(quotient, builder.zext(goes_up, I64))
+
+
+@rule(operator.truediv, operator.itruediv, udf_only=True)
 def _divide(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | None:
     if not _is_duration(left) or not _is_real(right):
         return None
     if isinstance(right, types.Float):
-        return _giving_time(types.NPTimedelta, (left, types.float64), _whole(operator.truediv))
+        return _giving_time(types.NPTimedelta, (_divisible(left), types.float64), _whole(operator.truediv))
+    return _giving_time(types.NPTimedelta, (_divisible(left), types.int64), _nearest_quotient)
 
-    def compute(emitter: Emitter, *counts: Any) -> Value:
-        (count, _), (divisor, _) = counts
-        emitter.fail_if(emitter.builder.icmp_signed("==", divisor, I64(0)), ZeroDivisionError, _BY_ZERO)
-        return emitter.builder.sdiv(count, divisor)
 
-    return _giving_time(types.NPTimedelta, (left, types.int64), compute)
+@rule(operator.floordiv, operator.ifloordiv, udf_only=True)
+def _divide_down(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | None:
+    if not _is_duration(left) or not _is_real(right):
+        return None
+    divisor = types.float64 if isinstance(right, types.Float) else types.int64
+    return _giving_time(types.NPTimedelta, (_divisible(left), divisor), _whole(operator.floordiv))
 
 
 @rule(operator.mod, operator.imod, udf_only=True)

@@ -13,6 +13,7 @@ from rabbet.functions.body.rules import I32, Emitter, NumbaType, Value, attribut
 from rabbet.functions.machine.exceptions import HAS_MESSAGE
 
 _INDEXED_BY_POSITION = types.Buffer | types.Sequence | types.BaseTuple | types.ListType | types.NumpyFlatType
+_DISPLAYS = ("build_list", "build_set", "build_tuple")
 _OPERANDS = {
     "binop": ("lhs", "rhs"),
     "inplace_binop": ("lhs", "rhs"),
@@ -58,6 +59,15 @@ class BodyLower(lowering.Lower):  # type: ignore[misc]
         """Raise, past any `except` of this function."""
         self.call_conv.set_static_user_exc(self.builder, exception)
         self.builder.ret(callconv.RETCODE_USEREXC)
+
+    def lower_assign(self, type_: NumbaType, statement: Any) -> Value:
+        value = statement.value
+        stores = isinstance(value, ir.Var) or getattr(value, "op", "") in _DISPLAYS
+        if isinstance(value, ir.Expr) and value.op == "call":
+            receiver = getattr(self.typeof(value.func.name), "this", None)
+            stores = type(receiver) in (types.List, types.Set)
+        with self.context.storing(stores):
+            return super().lower_assign(type_, statement)
 
     def lower_expr(self, result_type: NumbaType, expression: Any) -> Value:
         signature = self.fndesc.calltypes.get(expression)
@@ -110,7 +120,8 @@ class BodyLower(lowering.Lower):  # type: ignore[misc]
         self._check_index(target, index)
         emitter, array = self._emitter, required(self.typeof(target.name))
         if not containers.checks_elements(emitter.policy, array):
-            return super().lower_setitem(target, index, value, signature)
+            with self.context.storing(type(array) is types.List):
+                return super().lower_setitem(target, index, value, signature)
         stored = containers.as_elements(emitter, *self._typed(value), array.dtype)
         place = (self._cast_var(index, signature.args[1]), signature.args[1])
         return emitter.apply(operator.setitem, (self._cast_var(target, array), array), place, stored)[0]

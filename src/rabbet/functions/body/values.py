@@ -177,7 +177,7 @@ def _number(source: NumbaType, target: ValueType, what: str) -> Converter | None
         result = emitter.context.cast(builder, value, source, wanted)
         if emitter.policy.exact_integers and isinstance(source, types.Integer):
             message = f"{what} is an integer that is not exact as a float. Use one kind of number"
-            emitter.fail_if(_has_rounded(emitter, value, source, result), ValueError, message)
+            emitter.fail_if(has_rounded(emitter, value, source, result), ValueError, message)
         if source == types.float64:
             before, after = (
                 builder.fcmp_ordered(
@@ -191,7 +191,7 @@ def _number(source: NumbaType, target: ValueType, what: str) -> Converter | None
     return emit
 
 
-def _has_rounded(emitter: Emitter, integer: Value, type_: NumbaType, result: Value) -> Value:
+def has_rounded(emitter: Emitter, integer: Value, type_: NumbaType, result: Value) -> Value:
     builder, type_ = emitter.builder, types.unliteral(type_)
     is_beyond = builder.fcmp_ordered(">=", result, result.type(float(type_.maxval + 1)))
     back = (builder.fptosi if type_.signed else builder.fptoui)(result, integer.type)

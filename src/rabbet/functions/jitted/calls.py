@@ -17,6 +17,7 @@ from rabbet.functions.body.pipeline import IrLibrary
 from rabbet.functions.body.rules import Emitter, NumbaType, Policy, Value, required
 from rabbet.functions.definition import Definition
 from rabbet.functions.jitted import caching, marker
+from rabbet.functions.jitted.texts import settled
 from rabbet.functions.machine import ir_text, steps
 from rabbet.functions.resolution import Given, choose, kind_of_dtype
 from rabbet.functions.types import ValueType
@@ -93,7 +94,7 @@ class Call:
         context = registry.cpu_target.target_context.subtarget(enable_nrt=True)
         with context.push_code_library(library):
             module = context.create_module("rabbet call")
-            self._define(context, self._declare(context, module, name))
+            self._define(context, self._declare(context, module, name), is_for_body)
             library.add_ir_module(module)
             context.post_lowering(None, library)
         library.add_llvm_module(llvm.parse_bitcode(artifact.row_bitcode))
@@ -104,7 +105,7 @@ class Call:
             library.add_llvm_module(ir_text.parse(f"@numba.dynamic.globals.{name} = weak global i8 0"))
         return library
 
-    def _define(self, context: Any, adapter: Any) -> None:
+    def _define(self, context: Any, adapter: Any, is_for_body: bool) -> None:
         adapter.attributes.add("alwaysinline")
         builder, convention = ir.IRBuilder(adapter.append_basic_block()), context.call_conv
         emitter, signature = Emitter(context, builder, Policy()), self._overload.signature
@@ -114,6 +115,8 @@ class Call:
             given, self._converters, self._passed, signature.parameters, strict=True
         ):
             value = convert(emitter, value)
+            if not is_for_body:
+                value = settled(emitter, passed, value)
             emitter = emitter.holding(values.body_type(passed), value)
             if passed != parameter:
                 is_present, value = values.is_present(emitter, values.body_type(passed), value)
