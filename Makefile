@@ -73,6 +73,14 @@ test-cpp: $(NEW)/build.stamp
 test-torch: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/torch.stamp
 	$(NEW)/bin/python -m pytest tests/stream/test_tensors.py tests/clang/test_tour.py $(PYTEST_ARGS)
 
+# Debian has the tools as g++-aarch64-linux-gnu and qemu-user.
+QEMU ?= qemu-aarch64 -L /usr/aarch64-linux-gnu
+test-arm64: $(NEW)/build.stamp
+	$(WITH_BUILD_TOOLS) cmake -S tests/arm64 -B build/arm64 -G Ninja
+	MAKEFLAGS= $(NEW)/bin/cmake --build build/arm64
+	$(QEMU) build/arm64/runtime_tests
+	$(QEMU) build/arm64/stream_tests
+
 compare: $(NEW)/rabbet.stamp $(NEW)/stream.stamp
 	$(NEW)/bin/python tests/stream/compare_with_peer.py $(COMPARE_ARGS)
 
