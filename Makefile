@@ -28,6 +28,7 @@ PYTHON_FILES := $(shell find src -name '*.py' -o -name '*.json')
 
 .PHONY: help demo test test-2.0 test-1.5 test-1.4 test-numbduck bench lint lint-python lint-cpp format clean
 .PHONY: docs test-cpp test-torch compare
+.PHONY: test-packages test-lowest test-arm64
 # Two pip processes must not write to one environment at once.
 ifndef INSTALLED
 .NOTPARALLEL:
@@ -41,6 +42,9 @@ help:
 	@echo "              rabbet.capi alone: test-1.4 on the oldest DuckDB, test-numbduck beside numbduck"
 	@echo "make test-torch  install PyTorch, which is large, and run the tests that need it"
 	@echo "make compare  run random stream plans in rabbet and in RetractorDB (COMPARE_ARGS='--plans 5000')"
+	@echo "make test-packages  install an sdist, a repaired wheel and a git URL, and use each; check the stubs"
+	@echo "make test-lowest    build and test with Python 3.14 and the lowest declared version of each library"
+	@echo "make test-arm64     cross-compile the core, and run its C++ tests under qemu"
 	@echo "make bench    measure rabbet beside its peers (BENCH_ARGS='haversine --scale 0.1')"
 	@echo "make docs     build the manual as a site: build/site/docs/index.html"
 	@echo "make lint     check formatting, lint rules and types (one language: lint-python, lint-cpp)"
@@ -60,7 +64,7 @@ test-2.0: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/stream.stamp $(NEW)/cpp.s
 	$(NEW)/bin/python -m pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)
 
 # These do not depend on DuckDB's version, so one environment runs them. For all: make test-1.5 ONCE=
-ONCE ?= tests/stream $(patsubst %,tests/test_%.py,arrays cache command containers dask declarations jitted \
+ONCE ?= tests/stream $(patsubst %,tests/test_%.py,arrays cache command containers dask declarations import_order jitted \
 	math_routines overflow pickling refusals rounding variables)
 test-1.5: $(OLD)/rabbet.stamp $(OLD)/test.stamp
 	$(OLD)/bin/python -m pytest $(addprefix --ignore=,$(ONCE)) $(PYTEST_ARGS)
@@ -71,7 +75,14 @@ test-cpp: $(NEW)/build.stamp
 	build/sanitized/stream_tests
 
 test-torch: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/torch.stamp
-	$(NEW)/bin/python -m pytest tests/stream/test_tensors.py tests/clang/test_tour.py $(PYTEST_ARGS)
+	$(NEW)/bin/python -m pytest tests/stream/test_tensors.py tests/clang/test_tour.py tests/test_import_order.py \
+		$(PYTEST_ARGS)
+
+test-packages: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/lint.stamp $(NEW)/packages.stamp
+	$(WITH_BUILD_TOOLS) $(NEW)/bin/python -m pytest tests/packages/installs.py $(PYTEST_ARGS)
+
+test-lowest: $(NEW)/rabbet.stamp $(NEW)/test.stamp
+	OLD_PYTHON=$(OLD_PYTHON) $(NEW)/bin/python -m pytest tests/packages/lowest.py $(PYTEST_ARGS)
 
 # Debian has the tools as g++-aarch64-linux-gnu and qemu-user.
 QEMU ?= qemu-aarch64 -L /usr/aarch64-linux-gnu
@@ -130,7 +141,7 @@ $(call stamps,pip):
 	$(PYTHON$(@D)) -m venv $(@D)
 	@touch $@
 
-$(call stamps,build test stream cpp docs torch lint bench): $$(@D)/pip.stamp pyproject.toml
+$(call stamps,build test stream cpp docs torch lint packages bench): $$(@D)/pip.stamp pyproject.toml
 	$(PIP_INSTALL) --group $(basename $(@F)) $(PINS$(@D))
 	@touch $@
 

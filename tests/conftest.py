@@ -80,9 +80,9 @@ def ask(con):
 def script(tmp_path):
     """script(source, **environment) runs a program in a process of its own and returns what it prints."""
 
-    def run(source, **environment):
+    def run(source, prelude=PRELUDE, **environment):
         path = tmp_path / "program.py"
-        path.write_text(PRELUDE + textwrap.dedent(source))
+        path.write_text(prelude + textwrap.dedent(source))
         done = subprocess.run(
             [sys.executable, "-X", "faulthandler", path],
             env=os.environ | SCRIPT_ENVIRONMENT | environment,

@@ -181,6 +181,22 @@ def test_avx2_alone(script):
     assert "scalar math: atan2, exp, sin" in script(source, NUMBA_CPU_NAME="generic")
 
 
+def test_without_libmvec_its_functions_are_exact_and_scalar(script, tmp_path):
+    (tmp_path / "libmvec.so.1").touch()  # the loader finds this first, and gives up
+    source = """
+        import math
+
+        def plain(x: float) -> float:
+            return math.atan2(math.tanh(x), math.erf(x)) + math.log10(x)
+
+        f, xs = rb.udf(plain), np.linspace(0.1, 9, 999)
+        assert f(xs).tolist() == [f(x) for x in xs] == [plain(x) for x in xs]
+        print(f.explain())
+    """
+    explained = script(source, LD_LIBRARY_PATH=str(tmp_path))
+    assert "scalar math: atan2, erf, log10, tanh" in explained
+
+
 def test_a_sum_of_vector_math_over_a_list_keeps_its_order_and_bits():
     @rb.udf
     def term(x: float) -> float:
