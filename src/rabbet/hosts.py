@@ -1,5 +1,6 @@
 """`rb.register`, which hands functions to the kind of host that it is given, and loads no other."""
 
+import os
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -33,12 +34,33 @@ def register(
     name: the name in SQL or RQL, for a single function.
     override: allow replacing one of the host's own functions.
     """
+    if name is not None and len(things) != 1:
+        raise ValueError(f"name= goes with exactly one function, not {len(things)}")
     engines = sys.modules.get("rabbet.stream.engine")
     if engines is not None and isinstance(host, engines.Engine):
         from rabbet.stream import functions
 
         functions.register(host, *things, name=name, override=override)
-    else:
-        from rabbet.sql import register as sql
+        return
+    from rabbet.sql import register as sql
 
-        sql.register(host, *things, name=name, override=override)
+    connection = sql.connection_of(host)
+    tables = [each for each in map(_tables_of, things) if each is not None]
+    if not tables:
+        sql.register_functions(connection, things, name, override)
+    elif name is None:
+        raise ValueError(
+            "streams need a call of their own with name=, as in rb.register(con, engine, name='ecg')"
+        )
+    else:
+        sql.register_tables(connection, tables[0], name, override)
+
+
+def _tables_of(thing: object) -> object | None:
+    """A capsule of the streams that it stands for, if any."""
+    if "rabbet.stream._core" not in sys.modules and not isinstance(thing, str | os.PathLike):
+        return None
+    from rabbet.stream.catalogs import results_of
+
+    results = results_of(thing)
+    return None if results is None else results.tables()

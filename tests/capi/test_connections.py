@@ -89,18 +89,18 @@ def test_a_stand_in_serves_only_a_wheel_that_hides_its_c_api(script, tmp_path):
         subprocess.run(command, input=source.encode(), check=True)
     output = script(f"""
         import os, sys
-        from rabbet.sql import library
+        from rabbet import duckdb_library
 
         os.chdir({str(tmp_path)!r})
         os.environ["RABBET_LIBDUCKDB"] = "./other.so"
         wheel = sys.modules[duckdb.DuckDBPyConnection.__module__]
-        print(library.load_c_api() == wheel.__file__)
+        print(duckdb_library.load_c_api() == wheel.__file__)
 
         wheel.__file__ = np._core._multiarray_umath.__file__
         for path in "", "./absent.so", wheel.__file__, "./other.so", "./same.so":
             os.environ["RABBET_LIBDUCKDB"] = path
             try:
-                library.load_c_api()
+                duckdb_library.load_c_api()
             except RuntimeError as error:
                 print(error)
 

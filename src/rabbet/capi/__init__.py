@@ -14,6 +14,7 @@ its field.
 
 from typing import TYPE_CHECKING, Any
 
+from rabbet import duckdb_library
 from rabbet.capi import binding, lifetimes, symbols, table
 from rabbet.capi.buffers import (
     allocate_buffer,
@@ -47,7 +48,6 @@ from rabbet.capi.porting import (
     loaded_library_version,
     signatures,
 )
-from rabbet.sql import library
 
 __all__ = [
     "DUCKDBPY_CONNECTION_OFFSET",
@@ -81,7 +81,7 @@ __all__ = [
     "signatures",
 ]
 
-library.load_c_api()
+duckdb_library.load_c_api()
 lifetimes.install()
 symbols.install()
 

@@ -6,10 +6,9 @@ import duckdb
 from numba.core import types
 from numba.experimental import structref
 
-from rabbet import _core
+from rabbet import _core, duckdb_library
 from rabbet.capi.jitted import numba_type, signature
 from rabbet.capi.table import PROTOTYPES, layout
-from rabbet.sql import library
 
 duckdb_state_ty = numba_type(layout("duckdb_state"))
 duckdb_result_ty = numba_type(layout("duckdb_result"))
@@ -37,7 +36,7 @@ class DuckdbResultTypeClass(types.StructRef):  # type: ignore[misc]
 
 def find_duckdb_shared_lib() -> str:
     """The path of the library whose C API is in use."""
-    return library.load_c_api()
+    return duckdb_library.load_c_api()
 
 
 def load_duckdb() -> ctypes.CDLL:

@@ -9,6 +9,7 @@ from rabbet.command.files import Output
 from rabbet.command.messages import Failure, UsageError
 from rabbet.stream import CorruptDescriptor, StorageError, _core, load_descriptor
 from rabbet.stream.catalogs import results_in
+from rabbet.stream.descriptors import is_on_disk
 from rabbet.stream.display import fields_text, kept_text
 from rabbet.tabular import printable, text_table
 
@@ -63,7 +64,7 @@ def _row(results: _core.Results, store: str, stream: str) -> tuple[str, ...]:
     try:
         descriptor = load_descriptor(os.path.join(store, f"{stream}.desc"))
         kept, fields = kept_text(descriptor), fields_text(descriptor)
-        if not kept.startswith("disk"):
+        if not is_on_disk(descriptor):
             return stream, "", "", kept, fields
         oldest, total, interval = results.summary(stream)
     except (CorruptDescriptor, StorageError) as error:

@@ -15,7 +15,7 @@ from rabbet.dask.job import Job, Paths, blaming, listed, registering, to_frame
 from rabbet.functions.compiled import Compiled
 from rabbet.hosts import register
 from rabbet.stream import Engine
-from rabbet.stream.display import data_fields
+from rabbet.stream.descriptors import data_fields
 from rabbet.stream.explanation import Explanation
 from rabbet.stream.whole import WholeStreams, column_names
 

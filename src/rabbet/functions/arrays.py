@@ -1,6 +1,7 @@
 """Calls over arrays: describes each argument to the core, which then loops over them."""
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -124,7 +125,7 @@ def _nulls(array: Array, type_: ValueType) -> Array | None:
         return None
     data, mask = np.ma.getdata(array), np.ma.getmaskarray(array) if np.ma.isMaskedArray(array) else None
     if data.dtype == object:
-        missing = np.fromiter((item is None for item in data.flat), bool, data.size).reshape(data.shape)
+        missing = np.fromiter(map(operator.is_none, data.flat), bool, data.size).reshape(data.shape)
     elif data.dtype.kind in "Mm":
         missing = np.asarray(np.isnat(data))
     else:

@@ -1,6 +1,7 @@
 """Choosing among a function's signatures, for calls from Python and from `@njit`. SQL has its own rules."""
 
 import functools
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,10 @@ def kind_of_dtype(dtype: np.dtype[Any]) -> Kind | None:
     ) or _KINDS_BY_LETTER.get(dtype.kind)
 
 
+def one_of_each_class(values: Sequence[Any]) -> Iterable[Any]:
+    return dict(zip(map(type, values), values, strict=True)).values()
+
+
 def type_of_value(value: Any) -> Given:
     if type(value) in PYTHON_KINDS:
         return PYTHON_KINDS[type(value)], False
@@ -48,7 +53,7 @@ def type_of_value(value: Any) -> Given:
         value = value.ravel().tolist()
     if isinstance(value, list | tuple):
         # The widest kind decides, so that [1, 2.5] holds floats.
-        samples = {type(item): item for item in value}.values()
+        samples = one_of_each_class(value)
         kinds = [kind for kind, _ in map(type_of_value, samples) if kind]
         return max(kinds, key=lambda kind: kind.value, default=None), True
     others = (kind for python_type, kind in PYTHON_KINDS.items() if isinstance(value, python_type))

@@ -1,6 +1,8 @@
 """Works out the types of the values that plain Python passes to a query or an appender."""
 
 import functools
+import itertools
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -8,7 +10,7 @@ import numpy as np
 
 from rabbet import _core
 from rabbet._core import Kind
-from rabbet.functions.resolution import kind_of_dtype
+from rabbet.functions.resolution import kind_of_dtype, one_of_each_class
 from rabbet.functions.sources import as_array
 from rabbet.functions.types import MAX_DEPTH, NUMBER_DTYPES, PYTHON_KINDS, Array, ValueType
 from rabbet.sql.rows import NOTHING, describe
@@ -102,7 +104,7 @@ def _common_type(values: Sequence[Any], place: str, depth: int) -> ValueType:
     """One type for all. The writer refuses a value that does not fit it."""
     if depth > MAX_DEPTH:
         raise TypeError(f"{place} nests lists and NamedTuples more than {MAX_DEPTH} deep")
-    values = [each for each in values if each is not None]
+    values = list(filter(operator.is_not_none, values))
     if not values:
         return NOTHING
     first = values[0]
@@ -111,9 +113,9 @@ def _common_type(values: Sequence[Any], place: str, depth: int) -> ValueType:
         fields = tuple(_common_type(column, place, depth + 1) for column in zip(*records, strict=True))
         return ValueType(Kind.record, True, fields, type(first))
     if isinstance(first, list | tuple | np.ndarray):
-        items = [item for each in values for item in _items(each)]
+        items = list(itertools.chain.from_iterable(map(_items, values)))
         return ValueType(Kind.list, True, (_common_type(items, place, depth + 1),))
-    kinds = {_kind(each, place) for each in {type(each): each for each in values}.values()}
+    kinds = {_kind(each, place) for each in one_of_each_class(values)}
     if kinds == {Kind.int64} and max(values) >= _INT64.stop:
         kinds = {Kind.uint64}
     if len(kinds) > 1 and kinds <= NUMBER_DTYPES.keys():

@@ -7,13 +7,13 @@ from typing import Any
 
 import duckdb
 
-from rabbet import _core
+from rabbet import _core, duckdb_library
 from rabbet.errors import SqlError
-from rabbet.sql import arguments, jitted, library, transactions
+from rabbet.sql import arguments, jitted, transactions
 from rabbet.sql.handles import Appender, Closing, Index, Statement
 from rabbet.sql.rows import key_type, reader, row_type
 
-library.load()
+duckdb_library.load()
 
 
 class Connection(_core.ConnectionHandle, Closing):

@@ -1,54 +1,33 @@
 """`rb.register` for DuckDB connections."""
 
 import contextlib
-import os
-import sys
 import threading
 from collections.abc import Iterator, Sequence
 
 import duckdb
 
-from rabbet import _core
+from rabbet import _core, duckdb_library
 from rabbet._core import Form, Standing
 from rabbet.functions.declaration import checked_name
-from rabbet.sql import library
 from rabbet.sql.names import BuiltIns, key_of
 
 _registering = threading.Lock()
 
 
-def register(host: object, *things: object, name: str | None, override: bool) -> None:
+def connection_of(host: object) -> duckdb.DuckDBPyConnection:
     if isinstance(host, _core.ConnectionHandle):
         host = host._owner()
     if not isinstance(host, duckdb.DuckDBPyConnection):
         raise TypeError(
             f"rb.register takes a connection from duckdb.connect() or a stream engine first, not {host!r:.80}"
         )
-    if name is not None and len(things) != 1:
-        raise ValueError(f"name= goes with exactly one function, not {len(things)}")
-    tables = [each for each in map(_tables_of, things) if each is not None]
-    if not tables:
-        _register_functions(host, things, name, override)
-    elif name is None:
-        raise ValueError(
-            "streams need a call of their own with name=, as in rb.register(con, engine, name='ecg')"
-        )
-    else:
-        _register_tables(host, tables[0], checked_name(name), override)
+    return host
 
 
-def _tables_of(thing: object) -> object | None:
-    """A capsule of the streams that it stands for, if any."""
-    if "rabbet.stream._core" not in sys.modules and not isinstance(thing, str | os.PathLike):
-        return None
-    from rabbet.stream.catalogs import results_of
-
-    results = results_of(thing)
-    return None if results is None else results.tables()
-
-
-def _register_tables(host: duckdb.DuckDBPyConnection, tables: object, name: str, override: bool) -> None:
-    library.load()
+def register_tables(host: duckdb.DuckDBPyConnection, tables: object, name: str, override: bool) -> None:
+    """`tables` is the capsule of cpp/kernel/tables.hpp."""
+    name = checked_name(name)
+    duckdb_library.load()
     with _own_connection(host) as connection, _registering:
         if _core.tables_standing(connection, key_of(name), tables) is Standing.not_ours:
             BuiltIns(connection, override).replaced_type(name, Form.table)
@@ -56,7 +35,7 @@ def _register_tables(host: duckdb.DuckDBPyConnection, tables: object, name: str,
             _core.register_tables(connection, name, key_of(name), tables)
 
 
-def _register_functions(
+def register_functions(
     host: duckdb.DuckDBPyConnection, given: Sequence[object], name: str | None, override: bool
 ) -> None:
     from rabbet.functions.compiled import Compiled  # which loads Numba
@@ -74,7 +53,7 @@ def _register_functions(
     if len(set(keys)) < len(keys):
         repeated = next(each for each, key in zip(names, keys, strict=True) if keys.count(key) > 1)
         raise ValueError(f"two of these functions are named {repeated}. Give one another name")
-    library.load()
+    duckdb_library.load()
 
     with _own_connection(host) as connection:
         callers = [[each.caller for each in thing.definition(reread=True).overloads] for thing in things]

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from rabbet.stream import _core
+from rabbet.stream.descriptors import data_fields
 
 _HEAD_BYTES = 1 << 20
 _HEAD_ROWS = 200
@@ -107,7 +108,7 @@ def _rows(text: str, delimiter: str) -> Iterator[_Row]:
 
 def _header(text: str, descriptor: _core.Descriptor) -> _Row:
     """The first row that names all fields, or else the most. One with a single name may be a title."""
-    fields = [field for field in descriptor if field.type.value <= _core.FieldType.STRING.value]
+    fields = data_fields(descriptor)
     may_be_data = all(field.type is _core.FieldType.STRING for field in fields)
     best, best_rank = None, (0, 0)
     for rows in itertools.zip_longest(*(_rows(text, delimiter) for delimiter in _DELIMITERS)):

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from rabbet.stream.display import kept_text
+from rabbet.stream.descriptors import is_on_disk
 from rabbet.stream.explanation import PlannedStream
 from rabbet.stream.layers import Place, arrange
 from rabbet.tabular import counted, escaped, printable
@@ -46,7 +46,7 @@ class _Box:
         stream = self.streams[0]
         if stream.is_source or stream.hidden:
             return "source" if stream.is_source else "hidden"
-        return "on disk" if kept_text(stream.descriptor).startswith("disk") else "in memory"
+        return "on disk" if is_on_disk(stream.descriptor) else "in memory"
 
 
 def draw(streams: Sequence[PlannedStream]) -> str:

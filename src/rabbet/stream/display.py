@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from rabbet.stream._core import Descriptor, Field, FieldType, Record
+from rabbet.stream.descriptors import data_fields, is_array, is_on_disk, setting
 from rabbet.tabular import MAX_ROWS, counted, html_table
 
 if TYPE_CHECKING:
@@ -14,14 +15,6 @@ if TYPE_CHECKING:
 _SHOWN_FIELDS = 12
 _SHOWN_NUMBERS = 8
 _SHOWN_RECORDS = 10
-
-
-def data_fields(descriptor: Descriptor) -> list[Field]:
-    return [field for field in descriptor if field.type.value <= FieldType.STRING.value]
-
-
-def is_array(field: Field) -> bool:
-    return field.array_count > 1 and field.type is not FieldType.STRING
 
 
 def type_text(field: Field) -> str:
@@ -41,18 +34,13 @@ def fields_text(descriptor: Descriptor) -> str:
 
 def kept_text(descriptor: Descriptor) -> str:
     """Where a stream's records are kept, and how many."""
-    settings = {field.type: field for field in descriptor}
-    if memory := settings.get(FieldType.RETMEMORY):
+    if memory := setting(descriptor, FieldType.RETMEMORY):
         return f"last {memory.length:,} in memory"
-    if is_source(descriptor):
+    if not is_on_disk(descriptor):
         return "source"
-    if (retention := settings.get(FieldType.RETENTION)) and retention.length:
+    if (retention := setting(descriptor, FieldType.RETENTION)) and retention.length:
         return f"disk, {counted(retention.length, 'segment')} of {retention.array_count:,}"
     return "disk"
-
-
-def is_source(descriptor: Descriptor) -> bool:
-    return descriptor.storage_policy()[0] in ("TEXTSOURCE", "BINFILE", "DEVICE")
 
 
 def value_text(value: object) -> str:

@@ -11,8 +11,6 @@ def register(engine: Engine, *things: Compiled, name: str | None, override: bool
     for thing in things:
         if not isinstance(thing, Compiled) or thing.declaration.form is Form.table:
             raise TypeError(f"a stream engine takes what @rb.udf or @rb.aggregate made, not {thing!r:.80}")
-    if name is not None and len(things) != 1:
-        raise ValueError(f"name= goes with exactly one function, not {len(things)}")
     entries = [
         (
             thing.name if name is None else checked_name(name),

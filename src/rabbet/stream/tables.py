@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 import rabbet._core as duck
-from rabbet.sql import library
+from rabbet import duckdb_library
 from rabbet.stream import _core
 from rabbet.stream.csv_layout import Layout, find_layout
 from rabbet.stream.errors import DataError, logger
@@ -30,7 +30,7 @@ class Scan(NamedTuple):
 
 def scan(path: str, descriptor: _core.Descriptor) -> Scan:
     """The extension calls this."""
-    library.load()
+    duckdb_library.load()
     with open(path, "rb") as file:
         try:
             if file.read(4) == b"PAR1":
@@ -110,7 +110,7 @@ def _count_rows(file: BinaryIO, layout: Layout) -> int:
 
 
 def parquet_rows(file: BinaryIO) -> int:
-    library.load()
+    duckdb_library.load()
     query = "SELECT num_rows::VARCHAR FROM parquet_file_metadata($1)"
     return int(str(duck.query_file(query, file.fileno())[0][0]))
 

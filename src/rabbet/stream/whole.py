@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from rabbet.stream.display import data_fields, is_array, kept_text
+from rabbet.stream.descriptors import data_fields, is_array, keeps_all
 from rabbet.stream.explanation import PlannedStream
 
 
 class WholeStreams:
     def __init__(self, streams: Iterable[PlannedStream]) -> None:
-        partial = (stream.name for stream in streams if kept_text(stream.descriptor) != "disk")
+        partial = (stream.name for stream in streams if not keeps_all(stream.descriptor))
         self._copies = {name: f"rabbet_whole_stream_{number}" for number, name in enumerate(partial)}
 
     def added_to(self, rql: str) -> str:

@@ -29,10 +29,6 @@ def _is_duration(*candidates: NumbaType) -> bool:
     return all(isinstance(each, types.NPTimedelta) and has_fixed_unit(each) for each in candidates)
 
 
-def _is_real(type_: NumbaType) -> bool:
-    return integers.is_integer(type_) or isinstance(type_, types.Float)
-
-
 def _has_nat(emitter: Emitter, operands: tuple[NumbaType, ...], values: tuple[Value, ...]) -> Value:
     builder, has_nat = emitter.builder, I1(0)
     for type_, value in zip(operands, values, strict=True):
@@ -96,7 +92,7 @@ def _subtract(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | 
 @rule(operator.mul, operator.imul, udf_only=True)
 def _multiply(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | None:
     duration, factor = (left, right) if _is_duration(left) else (right, left)
-    if not _is_duration(duration) or not _is_real(factor):
+    if not _is_duration(duration) or not integers.is_real(factor):
         return None
     wide = types.float64 if isinstance(factor, types.Float) else types.int64
     return _giving_time(
@@ -106,7 +102,7 @@ def _multiply(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | 
 
 @rule(operator.truediv, operator.itruediv, operator.floordiv, operator.ifloordiv, udf_only=True)
 def _divide(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | None:
-    if not _is_duration(left) or not _is_real(right):
+    if not _is_duration(left) or not integers.is_real(right):
         return None
     if isinstance(right, types.Float):
         return _giving_time(types.NPTimedelta, (left, types.float64), _whole(operator.truediv))

@@ -9,7 +9,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import types
 
-from rabbet.functions.body.integers import is_integer, rounded
+from rabbet.functions.body.integers import is_real, rounded
 from rabbet.functions.body.rules import (
     DOUBLE,
     I64,
@@ -18,20 +18,16 @@ from rabbet.functions.body.rules import (
     Operation,
     Policy,
     Value,
+    exact_name,
     rule,
 )
-from rabbet.functions.machine.libm import exact_name
 
 UNKNOWN_TO_NUMBA: list[object] = [math.cbrt]
 
 
-def _is_real(*candidates: NumbaType) -> bool:
-    return all(is_integer(each) or isinstance(each, types.Float) for each in candidates)
-
-
 def _power(policy: Policy, left: NumbaType, right: NumbaType, raises_on_zero: bool) -> Operation | None:
     """Numba multiplies in a loop for an integer exponent, which is neither accurate nor SIMD."""
-    if not _is_real(left, right):
+    if not is_real(left, right):
         return None
     is_single = left == types.float32 and (right == types.float32 or isinstance(right, types.Literal))
     result = types.float32 if is_single else types.float64
@@ -72,7 +68,7 @@ def _power_function(policy: Policy, left: NumbaType, right: NumbaType) -> Operat
 
 @rule(math.cbrt, np.cbrt)
 def _cube_root(policy: Policy, operand: NumbaType) -> Operation | None:
-    if not _is_real(operand):
+    if not is_real(operand):
         return None
     name, result = ("cbrtf", operand) if operand == types.float32 else ("cbrt", types.float64)
     return Operation(result, (result,), lambda emitter, value: emitter.call(name, value.type, value))
@@ -80,7 +76,7 @@ def _cube_root(policy: Policy, operand: NumbaType) -> Operation | None:
 
 @rule(math.hypot)
 def _hypot(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | None:
-    if not _is_real(left, right) or left == right == types.float32:
+    if not is_real(left, right) or left == right == types.float32:
         return None
     return Operation(types.float64, (types.float64,) * 2, lambda e, x, y: e.call("hypot", DOUBLE, x, y))
 
@@ -118,7 +114,7 @@ def _register_of_doubles(name: str, result: NumbaType, count: int, emit: Callabl
 
         @rule(function)
         def of_doubles(policy: Policy, *operands: NumbaType) -> Operation | None:
-            fits = len(operands) == count and _is_real(*operands)
+            fits = len(operands) == count and is_real(*operands)
             return Operation(result, (types.float64,) * count, emit) if fits else None
 
 
@@ -133,7 +129,7 @@ _register_of_doubles("issubnormal", types.boolean, 1, _size_within(math.ulp(0), 
 @rule(math.log)
 def _logarithm_to_base(policy: Policy, operand: NumbaType, base: NumbaType) -> Operation | None:
     """Scalar, because users take the floor of `log(1000, 10)` and expect what Python gives."""
-    if not _is_real(operand, base):
+    if not is_real(operand, base):
         return None
 
     def emit(emitter: Emitter, *values: Value) -> Value:

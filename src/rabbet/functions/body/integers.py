@@ -21,6 +21,10 @@ def is_integer(*candidates: NumbaType) -> bool:
     return all(isinstance(candidate, types.Integer | types.Boolean) for candidate in candidates)
 
 
+def is_real(*candidates: NumbaType) -> bool:
+    return all(is_integer(each) or isinstance(each, types.Float) for each in candidates)
+
+
 def bounds(type_: NumbaType) -> tuple[int, int]:
     if isinstance(type_, types.Literal):
         return int(type_.literal_value), int(type_.literal_value)

@@ -69,9 +69,7 @@ def for_each(emitter: Emitter, type_: NumbaType, items: Value, visit: Visitor, i
 
 
 def _variable(emitter: Emitter, first: Value) -> Value:
-    place = cgutils.alloca_once(emitter.builder, first.type)
-    emitter.builder.store(first, place)
-    return place
+    return cgutils.alloca_once_value(emitter.builder, first)
 
 
 @rule(sum, udf_only=True, keywords=("iterable", "start"))
@@ -83,7 +81,7 @@ def _sum(policy: Policy, items: NumbaType, start: NumbaType = None) -> Operation
     terms = [*(as_number(required(each)) for each in given), *starts]
     if integers.is_integer(*terms):
         result = integers.result_type(*terms)
-    elif all(integers.is_integer(each) or isinstance(each, types.Float) for each in terms):
+    elif integers.is_real(*terms):
         result = types.float64
     elif starts and all(isinstance(each, types.NPTimedelta) and times.has_fixed_unit(each) for each in terms):
         result = times.finer(*terms)

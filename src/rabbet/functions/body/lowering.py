@@ -9,8 +9,16 @@ from numba.core import callconv, cgutils, errors, funcdesc, ir, lowering, types
 from rabbet.functions.body import containers, generators, polling, unwinding
 from rabbet.functions.body.casts import CheckedContext
 from rabbet.functions.body.inference import RuleSignature
-from rabbet.functions.body.rules import I32, Emitter, NumbaType, Value, attribute, find_operation, required
-from rabbet.functions.machine.exceptions import HAS_MESSAGE
+from rabbet.functions.body.rules import (
+    HAS_MESSAGE,
+    I32,
+    Emitter,
+    NumbaType,
+    Value,
+    attribute,
+    find_operation,
+    required,
+)
 
 _INDEXED_BY_POSITION = types.Buffer | types.Sequence | types.BaseTuple | types.ListType | types.NumpyFlatType
 _OPERANDS = {

@@ -6,6 +6,8 @@ from typing import Any
 from numba.core import analysis, ir, ir_utils, types
 from numba.core.unsafe import eh
 
+from rabbet.functions.body import catching
+
 _SHORT_LOOP = 1 << 20
 _SHORT_OUTER_LOOP = 64
 
@@ -67,10 +69,7 @@ def _fills_sequence(function: Any, typemap: Any, graph: Any, loop: Any, step: An
             return any(map(is_counter, made.items))
         return getattr(made, "op", "") == "pair_first" and _definition(function, made.value) is step
 
-    assignments = [each for label in loop.body for each in function.blocks[label].find_insts(ir.Assign)]
-    if any(
-        isinstance(each.value, ir.Global) and each.value.value is eh.exception_check for each in assignments
-    ):
+    if any(catching.calls(function.blocks[label], eh.exception_check) for label in loop.body):
         return False
     ends = [label for label, _ in graph.predecessors(loop.header) if label in loop.body]
     in_every_round = loop.body.intersection(*(graph.dominators()[label] for label in ends))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from rabbet.functions.body.integers import bounds, is_integer, result_type, rounded
+from rabbet.functions.body.integers import bounds, is_integer, is_real, result_type, rounded
 from rabbet.functions.body.rules import DOUBLE, I1, I64, Emitter, NumbaType, Operation, Policy, Value, rule
 
 _MOST_EXACT_DIGITS = 22  # 1e22 is the last power of ten that a double holds exactly
@@ -16,7 +16,7 @@ _ENOUGH_DIGITS = 1000
 
 @rule(round, udf_only=True, keywords=("number", "ndigits"))
 def _round_to_digits(policy: Policy, operand: NumbaType, digits: NumbaType) -> Operation | None:
-    if not (is_integer(operand) or isinstance(operand, types.Float)) or not is_integer(digits):
+    if not is_real(operand) or not is_integer(digits):
         return None
     result = result_type(operand) if is_integer(operand) else operand
     fewest, most = bounds(digits)

@@ -22,6 +22,14 @@ I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 DOUBLE = ir.DoubleType()
 POINTER = I8.as_pointer()
 IN_LANES = "rabbet_in_lanes"
+# The file name in the location of a `raise` whose one run-time argument is its finished message.
+HAS_MESSAGE = "<rabbet>"
+NO_MEMORY, MALFORMED = I32(1), I32(2)  # TextStatus of cpp/numba/utf8.hpp
+
+
+def exact_name(function: str) -> str:
+    """The symbol of a libm function that stays scalar, and gives the bits of Python's."""
+    return f"rabbet_exact_{function}"
 
 
 @dataclass(frozen=True)
@@ -49,10 +57,13 @@ class Emitter:
         """An emitter whose failures first release a value that no variable owns yet."""
         return replace(self, held=(*self.held, (type_, value)))
 
+    def release_held(self) -> None:
+        for type_, value in self.held:
+            self.release(type_, value)
+
     def fail_if(self, condition: Value, exception: type[BaseException], message: str) -> None:
         with self.builder.if_then(condition, likely=False):
-            for type_, value in self.held:
-                self.release(type_, value)
+            self.release_held()
             self.context.call_conv.return_user_exc(self.builder, exception, (message,))
 
     def call(self, name: str, result: Any, *arguments: Value) -> Value:

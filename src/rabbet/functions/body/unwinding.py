@@ -16,8 +16,7 @@ from numba.core import callconv, cgutils, types
 from numba.core.unsafe import eh
 
 from rabbet.functions.body import catching
-from rabbet.functions.body.rules import I32, I64, POINTER, Emitter, NumbaType, Policy, Value
-from rabbet.functions.machine.exceptions import HAS_MESSAGE
+from rabbet.functions.body.rules import HAS_MESSAGE, I32, I64, POINTER, Emitter, NumbaType, Policy, Value
 
 _NORMAL_RETURNS = (callconv.RETCODE_OK, callconv.RETCODE_NONE, callconv.RETCODE_STOPIT)
 _PICKLED_HAS_MESSAGE = pickle.SHORT_BINUNICODE + bytes([len(HAS_MESSAGE)]) + HAS_MESSAGE.encode()

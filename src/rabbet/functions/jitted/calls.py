@@ -120,8 +120,7 @@ class Call:
                 is_complete = builder.and_(is_complete, is_present)
             arguments.append(value)
         with builder.if_then(builder.not_(is_complete)):
-            for type_, value in emitter.held:
-                emitter.release(type_, value)
+            emitter.release_held()
             convention.return_native_none(builder)
         returned = values.body_type(signature.result)
         row_signature = typing.signature(returned, *map(values.body_type, signature.parameters))

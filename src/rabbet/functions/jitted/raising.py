@@ -7,8 +7,7 @@ from llvmlite import ir
 from numba.core import callconv, cgutils, types
 from numba.core.ir import Loc
 
-from rabbet.functions.body.rules import POINTER, Emitter, NumbaType, Operation, Policy, Value
-from rabbet.functions.machine.exceptions import HAS_MESSAGE
+from rabbet.functions.body.rules import HAS_MESSAGE, POINTER, Emitter, NumbaType, Operation, Policy, Value
 
 
 def as_callee(
@@ -54,8 +53,7 @@ def raise_by(emitter: Emitter, name: str, define: Callable[..., None], code: Val
         function.attributes.add("noinline")
         define(inner, *given)
         inner.builder.unreachable()
-    for type_, value in emitter.held:
-        emitter.release(type_, value)
+    emitter.release_held()
     convention = context.call_conv
     status, _ = convention.call_function(
         builder, builder.module.globals[name], types.none, parameters, [code, details]

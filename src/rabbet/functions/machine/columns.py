@@ -8,13 +8,12 @@ from numba.cpython.listobj import ListInstance
 
 from rabbet._core import Kind
 from rabbet.functions.body import times, values
-from rabbet.functions.body.rules import I8, I32, I64, POINTER, Emitter, Value
+from rabbet.functions.body.rules import I8, I32, I64, MALFORMED, NO_MEMORY, POINTER, Emitter, Value
 from rabbet.functions.types import MICROSECONDS_PER_DAY, NUMBER_DTYPES, ValueType
 
 COLUMN = ir.LiteralStructType([POINTER, I64.as_pointer(), POINTER.as_pointer()])
 _PAIR = ir.LiteralStructType([I64, I64])  # a ListEntry, or the room of a Text
 _INTERVAL = ir.LiteralStructType([I32, I32, I64])
-_NO_MEMORY, _MALFORMED = I32(1), I32(2)  # TextStatus
 
 
 class Column:
@@ -151,8 +150,8 @@ class Column:
         return self.emitter.context.make_array(self._body_type)(self.emitter.context, self.builder, value)
 
     def _check_text(self, status: Value, malformed: str) -> None:
-        self._check_memory(self.builder.icmp_signed("==", status, _NO_MEMORY))
-        self.emitter.fail_if(self.builder.icmp_signed("==", status, _MALFORMED), UnicodeError, malformed)
+        self._check_memory(self.builder.icmp_signed("==", status, NO_MEMORY))
+        self.emitter.fail_if(self.builder.icmp_signed("==", status, MALFORMED), UnicodeError, malformed)
 
     def _check_memory(self, has_failed: Value) -> None:
         self.emitter.fail_if(has_failed, MemoryError, f"{self.what} is too large")

@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 from llvmlite import ir
 from numba import cloudpickle
 
+from rabbet.functions.body.rules import HAS_MESSAGE
 from rabbet.functions.machine import ir_text
-
-# The file name in the location of a `raise` whose one run-time argument is its finished message.
-HAS_MESSAGE = "<rabbet>"
 
 
 class KnownException(NamedTuple):

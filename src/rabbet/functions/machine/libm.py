@@ -9,6 +9,7 @@ import re
 from typing import Any, NamedTuple
 
 from rabbet import _core
+from rabbet.functions.body.rules import exact_name
 from rabbet.functions.machine import ir_text, target
 
 # These keep their names through linking, since attributes refer to them by name.
@@ -32,10 +33,6 @@ class _Routine(NamedTuple):
 def bundle_lanes() -> int:
     """The vector width at which the routines are quickest."""
     return target.lanes() * _core.MATH_BUNDLE_REGISTERS
-
-
-def exact_name(function: str) -> str:
-    return f"rabbet_exact_{function}"
 
 
 def _routine_name(form: str, function: str) -> str:

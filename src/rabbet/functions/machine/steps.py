@@ -50,8 +50,7 @@ def call_step(emitter: Emitter, step: Any, first: Value, second: Value, number: 
 
 def pass_error_on(emitter: Emitter, status: Any) -> None:
     with cgutils.if_unlikely(emitter.builder, status.is_error):
-        for type_, value in emitter.held:
-            emitter.release(type_, value)
+        emitter.release_held()
         emitter.context.call_conv.return_status_propagate(emitter.builder, status)
 
 

@@ -8,13 +8,12 @@ from llvmlite import ir
 from numba.core import cgutils, errors, types
 
 from rabbet.functions.body import integers, values
-from rabbet.functions.body.rules import I8, I32, I64, POINTER, Emitter, NumbaType, Value
+from rabbet.functions.body.rules import I8, I32, I64, MALFORMED, NO_MEMORY, POINTER, Emitter, NumbaType, Value
 
 STR, BYTES = types.unicode_type, values.BYTES
 END = 2**63 - 1  # a stop beyond any text
 
 _HOLDS_BYTES = I32(2)
-_NO_MEMORY, _MALFORMED = I32(1), I32(2)  # TextStatus
 
 
 def kind_of(type_: NumbaType) -> NumbaType:
@@ -153,8 +152,8 @@ def attempt(
     builder, place = emitter.builder, slot(emitter, result)
     status = emitter.call(f"rabbet_text_{name}", I32, place, emitter.allocator(), *_passed(arguments))
     if complain is not None:
-        complain(emitter, builder.icmp_signed("==", status, _MALFORMED))
-    emitter.fail_if(builder.icmp_signed("==", status, _NO_MEMORY), MemoryError, "the text is too large")
+        complain(emitter, builder.icmp_signed("==", status, MALFORMED))
+    emitter.fail_if(builder.icmp_signed("==", status, NO_MEMORY), MemoryError, "the text is too large")
     return load_members(builder, place)
 
 

@@ -10,10 +10,19 @@ from numba.core import cgutils, errors, ir, registry, types
 
 from rabbet.functions.body import values
 from rabbet.functions.body.integers import is_integer
-from rabbet.functions.body.rules import DOUBLE, I64, Emitter, NumbaType, Operation, Policy, Value, rule
+from rabbet.functions.body.rules import (
+    DOUBLE,
+    HAS_MESSAGE,
+    I64,
+    Emitter,
+    NumbaType,
+    Operation,
+    Policy,
+    Value,
+    rule,
+)
 from rabbet.functions.body.text import calls
 from rabbet.functions.body.text.calls import BYTES, STR, Complaint, Text, kind_of, make
-from rabbet.functions.machine.exceptions import HAS_MESSAGE
 
 # How much of "Thh:mm:ss.nnnnnnnnn" each unit shows.
 _CLOCK_SIZES = {"D": 0, "h": 3, "m": 6, "s": 9, "ms": 13, "us": 16, "ns": 19}
