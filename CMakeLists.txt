@@ -6,6 +6,9 @@ include(cpp/settings.cmake)
 find_package(Python 3.14 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 add_subdirectory(cpp)
 
+# CMake's own search would prefer any nanobind in the user's environment to the one that pip got for the build.
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_DIR
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 file(GLOB python_sources CONFIGURE_DEPENDS cpp/python/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${python_sources})

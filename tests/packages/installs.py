@@ -64,6 +64,7 @@ def test_repaired_wheel(environment, wheel_of_sdist, tmp_path):
 def test_git_url(environment):
     """This installs the last commit."""
     user = environment()
+    user.install("nanobind<3")  # the build must not take it for its own
     user.install(f"git+{ROOT.as_uri()}")
     user.do("main", "without_extras")
     user.install("rabbet[cpp]")  # the one that is installed
