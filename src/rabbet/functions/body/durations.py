@@ -28,10 +28,6 @@ def _is_duration(*candidates: NumbaType) -> bool:
     return all(isinstance(each, types.NPTimedelta) and has_fixed_unit(each) for each in candidates)
 
 
-def _is_real(type_: NumbaType) -> bool:
-    return integers.is_integer(type_) or isinstance(type_, types.Float)
-
-
 def _has_nat(emitter: Emitter, operands: tuple[NumbaType, ...], values: tuple[Value, ...]) -> Value:
     builder, has_nat = emitter.builder, I1(0)
     for type_, value in zip(operands, values, strict=True):
@@ -102,7 +98,7 @@ def _subtract(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | 
 @rule(operator.mul, operator.imul, udf_only=True)
 def _multiply(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | None:
     duration, factor = (left, right) if _is_duration(left) else (right, left)
-    if not _is_duration(duration) or not _is_real(factor):
+    if not _is_duration(duration) or not integers.is_real(factor):
         return None
     scaled = (
         (_divisible(duration), types.float64) if isinstance(factor, types.Float) else (duration, types.int64)
@@ -122,7 +118,7 @@ def _nearest_quotient(emitter: Emitter, *counts: Any) -> Value:
 
 @rule(operator.truediv, operator.itruediv, udf_only=True)
 def _divide(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | None:
-    if not _is_duration(left) or not _is_real(right):
+    if not _is_duration(left) or not integers.is_real(right):
         return None
     if isinstance(right, types.Float):
         return _giving_time(types.NPTimedelta, (_divisible(left), types.float64), _whole(operator.truediv))
