@@ -127,7 +127,7 @@ def _divide(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | No
 
 @rule(operator.floordiv, operator.ifloordiv, udf_only=True)
 def _divide_down(policy: Policy, left: NumbaType, right: NumbaType) -> Operation | None:
-    if not _is_duration(left) or not _is_real(right):
+    if not _is_duration(left) or not integers.is_real(right):
         return None
     divisor = types.float64 if isinstance(right, types.Float) else types.int64
     return _giving_time(types.NPTimedelta, (_divisible(left), divisor), _whole(operator.floordiv))
