@@ -32,6 +32,7 @@ PYTHON_FILES := $(shell find src -name '*.py' -o -name '*.json')
 
 .PHONY: help demo test test-2.0 test-1.5 test-1.4 test-numbduck bench lint lint-python lint-cpp format clean
 .PHONY: docs test-cpp test-threads test-torch compare fuzz soak
+.PHONY: test-packages test-lowest test-arm64
 # Two pip processes must not write to one environment at once.
 ifndef INSTALLED
 .NOTPARALLEL:
@@ -47,6 +48,9 @@ help:
 	@echo "make test-threads  run the stream engine's threads under ThreadSanitizer"
 	@echo "make fuzz     fuzz the parsers with Clang's libFuzzer (FUZZ_CXX=clang++-19 FUZZ_TARGETS=rql FUZZ_SECONDS=600)"
 	@echo "make compare  run random stream plans in rabbet and in RetractorDB (COMPARE_ARGS='--plans 5000')"
+	@echo "make test-packages  install an sdist, a repaired wheel and a git URL, and use each; check the stubs"
+	@echo "make test-lowest    build and test with Python 3.14 and the lowest declared version of each library"
+	@echo "make test-arm64     cross-compile the core, and run its C++ tests under qemu"
 	@echo "make bench    measure rabbet beside its peers (BENCH_ARGS='haversine --scale 0.1')"
 	@echo "make soak     use every feature for ten minutes, and fail if memory grows (SOAK_ARGS='--minutes 60')"
 	@echo "make docs     build the manual as a site: build/site/docs/index.html"
@@ -67,7 +71,7 @@ test-2.0: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/stream.stamp $(NEW)/cpp.s
 	$(NEW)/bin/python -m pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)
 
 # These do not depend on DuckDB's version, so one environment runs them. For all: make test-1.5 ONCE=
-ONCE ?= tests/stream $(patsubst %,tests/test_%.py,arrays cache command containers dask declarations jitted \
+ONCE ?= tests/stream $(patsubst %,tests/test_%.py,arrays cache command containers dask declarations import_order jitted \
 	math_routines overflow pickling refusals rounding variables)
 test-1.5: $(OLD)/rabbet.stamp $(OLD)/test.stamp
 	$(OLD)/bin/python -m pytest $(addprefix --ignore=,$(ONCE)) $(PYTEST_ARGS)
@@ -95,7 +99,22 @@ fuzz: $(NEW)/build.stamp
 	done
 
 test-torch: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/torch.stamp
-	$(NEW)/bin/python -m pytest tests/stream/test_tensors.py tests/clang/test_tour.py $(PYTEST_ARGS)
+	$(NEW)/bin/python -m pytest tests/stream/test_tensors.py tests/clang/test_tour.py tests/test_import_order.py \
+		$(PYTEST_ARGS)
+
+test-packages: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/lint.stamp $(NEW)/packages.stamp
+	$(WITH_BUILD_TOOLS) $(NEW)/bin/python -m pytest tests/packages/installs.py $(PYTEST_ARGS)
+
+test-lowest: $(NEW)/rabbet.stamp $(NEW)/test.stamp
+	OLD_PYTHON=$(OLD_PYTHON) $(NEW)/bin/python -m pytest tests/packages/lowest.py $(PYTEST_ARGS)
+
+# Debian has the tools as g++-aarch64-linux-gnu and qemu-user.
+QEMU ?= qemu-aarch64 -L /usr/aarch64-linux-gnu
+test-arm64: $(NEW)/build.stamp
+	$(WITH_BUILD_TOOLS) cmake -S tests/arm64 -B build/arm64 -G Ninja
+	MAKEFLAGS= $(NEW)/bin/cmake --build build/arm64
+	$(QEMU) build/arm64/runtime_tests
+	$(QEMU) build/arm64/stream_tests
 
 compare: $(NEW)/rabbet.stamp $(NEW)/stream.stamp
 	$(NEW)/bin/python tests/stream/compare_with_peer.py $(COMPARE_ARGS)
@@ -149,7 +168,7 @@ $(call stamps,pip):
 	$(PYTHON$(@D)) -m venv $(@D)
 	@touch $@
 
-$(call stamps,build test stream cpp docs torch lint bench): $$(@D)/pip.stamp pyproject.toml
+$(call stamps,build test stream cpp docs torch lint packages bench): $$(@D)/pip.stamp pyproject.toml
 	$(PIP_INSTALL) --group $(basename $(@F)) $(PINS$(@D))
 	@touch $@
 

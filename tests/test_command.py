@@ -98,11 +98,23 @@ def test_run_writes_all_of_a_stream_that_keeps_little(rabbet, kept):
     assert rabbet("run plan.rql --stream src --wrap --slots 5") == "x\n1\n2\n\n4\n1\n"
 
 
-@pytest.mark.parametrize("saved", ["\ufeff" + PLAN, PLAN.replace("\n", "\r\n"), f"\n# Zürich\n{PLAN}\n\n"])
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + PLAN,
+        PLAN.replace("\n", "\r\n"),
+        f"\n# Zürich\n{PLAN}\n\n",
+        "# a\r" + PLAN.replace("\n", " // b\r"),
+    ],
+)
 def test_a_plan_as_editors_save_it(rabbet, saved, monkeypatch):
     Path("plan.rql").write_bytes(saved.encode())
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(saved.encode())))
     assert rabbet("run plan.rql") == rabbet("run -") == CSV
+
+
+def test_an_endless_plan_is_refused(rabbet):
+    assert rabbet("check /dev/zero", 1) == "/dev/zero: a plan's text may take at most 16 MiB"
 
 
 def test_a_table_file_is_an_input_and_a_live_source_is_refused(rabbet):

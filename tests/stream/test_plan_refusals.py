@@ -15,6 +15,7 @@ OUT = "SELECT level STREAM o FROM tank"
 # The ¦ marks the place that the message names.
 SYNTAX_ERRORS = [
     (OUT + "¦;", "unexpected ';': a statement ends with its line"),
+    ("SELECT¦\u00a01 STREAM o FROM tank", "unexpected no-break space"),
     ("SELECT 'é'+¦é STREAM o FROM tank", "unexpected character 'é'"),
     ('SELECT ¦"x" STREAM o FROM tank', "strings take single quotes"),
     ("SELECT ¦'x STREAM o FROM tank", "this string is not closed"),

@@ -18,6 +18,7 @@ from rabbet.functions.body.rules import I32, Emitter, NumbaType, Policy, Value, 
 from rabbet.functions.body.text.calls import STR, Text, make
 from rabbet.functions.definition import Definition
 from rabbet.functions.jitted import caching, marker
+from rabbet.functions.jitted.texts import settled
 from rabbet.functions.machine import ir_text, steps
 from rabbet.functions.resolution import Given, choose, kind_of_dtype
 from rabbet.functions.types import ValueType
@@ -117,7 +118,7 @@ class Call:
         context = registry.cpu_target.target_context.subtarget(enable_nrt=True)
         with context.push_code_library(library):
             module = context.create_module("rabbet call")
-            self._define(context, self._declare(context, module, name))
+            self._define(context, self._declare(context, module, name), is_for_body)
             library.add_ir_module(module)
             context.post_lowering(None, library)
         library.add_llvm_module(llvm.parse_bitcode(artifact.row_bitcode))
@@ -128,7 +129,7 @@ class Call:
             library.add_llvm_module(ir_text.parse(f"@numba.dynamic.globals.{name} = weak global i8 0"))
         return library
 
-    def _define(self, context: Any, adapter: Any) -> None:
+    def _define(self, context: Any, adapter: Any, is_for_body: bool) -> None:
         adapter.attributes.add("alwaysinline")
         builder, convention = ir.IRBuilder(adapter.append_basic_block()), context.call_conv
         emitter, signature = Emitter(context, builder, Policy()), self._overload.signature
@@ -138,14 +139,15 @@ class Call:
             given, self._converters, self._passed, signature.parameters, strict=True
         ):
             value = convert(emitter, value)
+            if not is_for_body:
+                value = settled(emitter, passed, value)
             emitter = emitter.holding(values.body_type(passed), value)
             if passed != parameter:
                 is_present, value = values.is_present(emitter, values.body_type(passed), value)
                 is_complete = builder.and_(is_complete, is_present)
             arguments.append(value)
         with builder.if_then(builder.not_(is_complete)):
-            for type_, value in emitter.held:
-                emitter.release(type_, value)
+            emitter.release_held()
             convention.return_native_none(builder)
         returned = values.body_type(signature.result)
         row_signature = typing.signature(returned, *map(values.body_type, signature.parameters))
