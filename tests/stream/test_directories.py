@@ -227,7 +227,7 @@ def test_a_forked_child_changes_nothing(program, doubling):
         live = rdb.Engine()
         live.compile("DECLARE x INTEGER STREAM a, 1 PUSH")
         if os.fork() == 0:
-            for use in ("engine.run()", "engine.compile('DECLARE x BYTE STREAM b, 1 PUSH')", "live.push('a', 1)"):
+            for use in ("engine.run()", "engine.record_count('out')", "live.push('a', 1)"):
                 try:
                     exec(use)
                 except rdb.ConfigError as error:
