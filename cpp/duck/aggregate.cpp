@@ -218,7 +218,7 @@ void destroy_states(void** given, Index count) {
 
 // Only DuckDB knows where a function keeps its entry, and tells that to the callbacks.
 const Entry& entry_of(AggregateFunction* function) {
-    call_private<Index>("_ZN6duckdb22CAPIAggregateStateSizeERKNS_17AggregateFunctionE", function);
+    ask_state_size(function);
     return *last_measured;
 }
 

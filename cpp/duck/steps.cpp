@@ -138,6 +138,10 @@ bool is_observed(const AggregateFunction* function) {
     return read<Update>(function, update_offset) == observed_update;
 }
 
+void ask_state_size(AggregateFunction* function) {
+    call_private<Index>("_ZN6duckdb22CAPIAggregateStateSizeERKNS_17AggregateFunctionE", function);
+}
+
 const Step& current_step() { return step; }
 
 bool may_fail_now() {

@@ -24,6 +24,9 @@ void observe_steps(AggregateFunction* function);
 // Whether any aggregate of DuckDB's is one of those, or a copy of one.
 bool is_observed(const AggregateFunction* function);
 
+// For DuckDB 1.5: has it call the state_size callback of such an aggregate.
+void ask_state_size(AggregateFunction* function);
+
 const Step& current_step();
 
 // Whether an error may end the current step. In 1.5, one while a window builds its tree leaves the other

@@ -1,14 +1,13 @@
 #include "kernel/kernel.hpp"
 
 #include "kernel/interrupts.hpp"
+#include "kernel/listed.hpp"
 #include "os/threads.hpp"
 
 namespace rabbet {
 
 std::string Kernel::sql_signature() const {
-    std::string text = "(";
-    for (const Type& parameter : parameters) text += (text.size() == 1 ? "" : ", ") + parameter.sql();
-    return text + ") -> " + result.sql();
+    return "(" + listed(parameters, ", ", &Type::sql) + ") -> " + result.sql();
 }
 
 void Kernel::drop_null_rows(const Column* const* arguments, std::span<ValidityWord> words) const {

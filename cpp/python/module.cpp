@@ -8,7 +8,6 @@
 #include <csignal>
 #include <mutex>
 
-#include "duck/catalog.hpp"
 #include "kernel/collector.hpp"
 #include "kernel/interrupts.hpp"
 #include "kernel/scalar.hpp"
@@ -16,12 +15,11 @@
 #include "numba/heap.hpp"
 #include "numba/symbols.hpp"
 #include "python/c_function.hpp"
+#include "python/catalog.hpp"
 #include "python/cpp_calls.hpp"
 #include "python/queries.hpp"
-#include "python/query_host.hpp"
 #include "python/rows.hpp"
 #include "python/scans.hpp"
-#include "python/tables.hpp"
 
 namespace rabbet::python {
 
@@ -236,40 +234,6 @@ void bind_calls(nb::module_& module) {
             nb::arg().none());
 }
 
-Overloads overloads_of(const std::vector<const Caller*>& callers) {
-    Overloads overloads;
-    for (const Caller* caller : callers) overloads.push_back(caller->kernel());
-    return overloads;
-}
-
-void bind_duckdb(nb::module_& module) {
-    nb::enum_<duck::Standing>(module, "Standing")
-        .value("not_ours", duck::Standing::not_ours)
-        .value("same_signatures", duck::Standing::same_signatures)
-        .value("other_signatures", duck::Standing::other_signatures)
-        .value("aggregate", duck::Standing::aggregate);
-    module.def("load_duckdb", [](const std::string& path, std::string_view version) {
-        duck::select_layout(version);
-        duck::load_library(path, version);
-        duck::load_api();
-    });
-    module.def("load_duckdb_library", duck::load_library);
-    module.def("duckdb_symbol", [](const char* name) { return address(duck::find_symbol(name)); });
-    module.def("connection_handle", [](nb::handle connection, std::string_view version) {
-        return address(duck::connection_of(connection.ptr(), metatype_of(connection), version));
-    });
-    module.attr("python_object_header") = duck::python_object_header;
-    module.attr("connection_offset") = duck::connection_offset;
-    module.def("standing",
-               [](nb::handle connection, const std::string& key, const std::vector<const Caller*>& callers) {
-                   return duck::standing(session_of(connection), key, overloads_of(callers));
-               });
-    module.def("register_overloads", [](nb::handle connection, const std::string& name,
-                                        const std::string& key, const std::vector<const Caller*>& callers) {
-        duck::register_overloads(session_of(connection), name, key, overloads_of(callers));
-    });
-}
-
 }  // namespace
 
 }  // namespace rabbet::python
@@ -285,8 +249,7 @@ NB_MODULE(_core, module) {
     bind_calls(module);
     bind_c_functions(module);
     bind_cpp_calls(module);
-    bind_duckdb(module);
-    bind_tables(module);
+    bind_catalog(module);
     bind_queries(module);
     bind_scans(module);
 }

@@ -1,6 +1,6 @@
 #include "python/preceded.hpp"
 
-namespace nb = nanobind;
+#include "python/numpy.hpp"
 
 namespace rabbet::python {
 
@@ -18,11 +18,6 @@ PyObject* call_both(PyObject* both, PyObject* const* arguments, Py_ssize_t count
     if (ignored == nullptr) return nullptr;
     Py_DECREF(ignored);
     return PyObject_Vectorcall(PyTuple_GET_ITEM(both, 1), arguments, count, keywords);
-}
-
-nb::object checked(PyObject* made) {
-    if (made == nullptr) throw nb::python_error();
-    return nb::steal(made);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "duck/sql/prepared.hpp"
+#include "kernel/listed.hpp"
 
 namespace rabbet::sql {
 
@@ -21,11 +22,7 @@ std::string quoted(const std::string& name) {
     return text + '"';
 }
 
-std::string quoted_list(const std::vector<std::string>& names) {
-    std::string text;
-    for (const std::string& name : names) text += (text.empty() ? "" : ", ") + quoted(name);
-    return text;
-}
+std::string quoted_list(const std::vector<std::string>& names) { return listed(names, ", ", quoted); }
 
 std::string qualified_name(const Arguments& names) {
     const std::string catalog = names.text(catalog_name);

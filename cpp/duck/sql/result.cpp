@@ -5,16 +5,11 @@
 #include <numeric>
 
 #include "duck/sql/conversion.hpp"
+#include "kernel/listed.hpp"
 
 namespace rabbet::sql {
 
 namespace {
-
-std::string listed(const std::vector<std::string>& names) {
-    std::string text;
-    for (const std::string& name : names) text += (text.empty() ? "" : ", ") + name;
-    return text;
-}
 
 // Fields go by name where the query has all their names, and else by position where no name contradicts it.
 std::vector<std::size_t> positions_of(const std::vector<std::string>& fields,

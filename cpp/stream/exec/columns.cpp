@@ -8,6 +8,7 @@
 #include <limits>
 #include <utility>
 
+#include "kernel/bits.hpp"
 #include "stream/exec/apply.hpp"
 
 namespace rabbet::stream::exec {
@@ -102,14 +103,11 @@ std::size_t words_for(std::size_t rows) { return word_count(static_cast<std::int
 template <class Visit>
 bool for_each_null(const Output& column, std::int64_t rows, Visit visit) {
     bool has_nulls = false;
-    for (std::size_t word = 0; word < word_count(rows); ++word) {
-        for (ValidityWord nulls = ~column.validity[word]; nulls != 0; nulls &= nulls - 1) {
-            const std::int64_t row = static_cast<std::int64_t>(word) * word_bits + std::countr_zero(nulls);
-            if (row >= rows) break;
-            visit(row);
-            has_nulls = true;
-        }
-    }
+    for_each_row<false>({column.validity, word_count(rows)}, [&](std::int64_t row) {
+        if (row >= rows) return;
+        visit(row);
+        has_nulls = true;
+    });
     return has_nulls;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernel/kernel.hpp"
+#include "kernel/listed.hpp"
 #include "stream/plan/typing.hpp"
 #include "stream/rql/spelling.hpp"
 
@@ -45,12 +46,6 @@ std::size_t cost(std::span<const ArgumentType> arguments, const Kernel& kernel) 
     return total;
 }
 
-std::string listed(const std::vector<std::string>& items, const std::string& separator) {
-    std::string text;
-    for (const std::string& item : items) text += (text.empty() ? "" : separator) + item;
-    return text;
-}
-
 std::string name_of(const Type& type) {
     const std::string name(rabbet::traits(type.kind).name);
     switch (type.kind) {
@@ -84,13 +79,13 @@ std::string advice_on(const Kernel& kernel, std::span<const ArgumentType> argume
     for (const auto& kernel : function.overloads) {
         std::vector<std::string> names(kernel->parameters.size());
         std::ranges::transform(kernel->parameters, names.begin(), name_of);
-        signatures.push_back("(" + listed(names, ", ") + ")");
+        signatures.push_back("(" + listed(names) + ")");
         if (advice.empty()) advice = advice_on(*kernel, arguments);
     }
     std::vector<std::string> given;
     for (const ArgumentType argument : arguments) given.emplace_back(traits(argument.type).name);
     throw CompileError(where, quoted(function.name) + " takes " + listed(signatures, " or ") + ", not (" +
-                                  listed(given, ", ") + ")" + advice);
+                                  listed(given) + ")" + advice);
 }
 
 Element result_of(const Call& call, std::size_t text_width) {
