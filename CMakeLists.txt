@@ -27,7 +27,7 @@ target_link_libraries(stream_core PRIVATE rabbet_stream)
 install(TARGETS stream_core LIBRARY DESTINATION rabbet/stream)
 
 # Never built from here: this gives clang-tidy the compile commands of the C++ tests and benchmarks.
-file(GLOB test_sources CONFIGURE_DEPENDS tests/*/*.cpp benchmarks/cpp/*.cpp)
+file(GLOB test_sources CONFIGURE_DEPENDS tests/*/*.cpp tests/cpp/fuzz/*.cpp benchmarks/cpp/*.cpp)
 add_library(lint_tests OBJECT EXCLUDE_FROM_ALL ${test_sources})
 target_include_directories(lint_tests PRIVATE examples)
 target_link_libraries(lint_tests PRIVATE rabbet_stream)

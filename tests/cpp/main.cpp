@@ -24,7 +24,8 @@ bool passes(const char* name, void (*test)()) {
 
 int count_failures(std::string_view word) {
     int failures = 0;
-#define RUN(test) failures += std::string_view(#test).find(word) == word.npos || passes(#test, test) ? 0 : 1
+#define RUN(test) \
+    failures += std::string_view(#test).find(word) == std::string_view::npos || passes(#test, test) ? 0 : 1
     RUN(plans_give_known_records);
     RUN(any_split_gives_the_same_records);
     RUN(damaged_plans_are_run_or_refused);

@@ -21,7 +21,8 @@ constexpr FieldType number_types[]{FieldType::byte, FieldType::integer, FieldTyp
 // The value of a token of a TEXTFILE, if its type can hold it.
 template <class T>
 std::optional<T> reference(const std::string& token) {
-    if (token.find_first_not_of(std::is_integral_v<T> ? "+-0123456789" : "+-0123456789.eE") != token.npos)
+    if (token.find_first_not_of(std::is_integral_v<T> ? "+-0123456789" : "+-0123456789.eE") !=
+        std::string::npos)
         return std::nullopt;
     char* end = nullptr;
     const double value =
