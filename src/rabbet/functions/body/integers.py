@@ -105,6 +105,15 @@ def _subtract_overflows(emitter: Emitter, signed: bool, a: Value, b: Value, diff
     return _add_overflows(emitter, signed, difference, b, a)
 
 
+def _as_double(builder: Any, value: Value, signed: bool) -> Value:
+    """Puts each half into the fraction of a power of two: AVX2 would convert signed integers one by one."""
+    bias = 2**63 if signed else 0
+    high = builder.or_(builder.lshr(builder.xor(value, I64(-bias)), I64(32)), I64((1023 + 84) << 52))
+    low = builder.or_(builder.and_(value, I64(2**32 - 1)), I64((1023 + 52) << 52))
+    shifted = builder.fsub(builder.bitcast(high, DOUBLE), DOUBLE(float(2**84 + 2**52 + bias)))
+    return builder.fadd(shifted, builder.bitcast(low, DOUBLE))
+
+
 def _multiply_overflows(emitter: Emitter, signed: bool, a: Value, b: Value, product: Value) -> Value:
     builder = emitter.builder
     if isinstance(a, ir.Constant):
@@ -116,7 +125,7 @@ def _multiply_overflows(emitter: Emitter, signed: bool, a: Value, b: Value, prod
     intrinsic = f"llvm.{'s' if signed else 'u'}mul.with.overflow.i64"
     flag = builder.extract_value(emitter.call(intrinsic, ir.LiteralStructType([I64, I1]), a, b), 1)
     # A wrapped product is at least 2**64 from the true one, and rounding moves them less than 2**14.
-    x, y, wrapped = ((builder.sitofp if signed else builder.uitofp)(each, DOUBLE) for each in (a, b, product))
+    x, y, wrapped = (_as_double(builder, each, signed) for each in (a, b, product))
     distance = rounded(emitter, builder.fsub(builder.fmul(x, y), wrapped), "fabs")
     return builder.select(emitter.in_lanes(), builder.fcmp_ordered(">", distance, DOUBLE(2.0**62)), flag)
 
