@@ -63,9 +63,10 @@ test: $(foreach env,$(TESTED),$(env)/rabbet.stamp $(env)/test.stamp) $(NEW)/stre
 test-2.0: $(NEW)/rabbet.stamp $(NEW)/test.stamp $(NEW)/stream.stamp $(NEW)/cpp.stamp
 	$(NEW)/bin/python -m pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)
 
-# These do not depend on DuckDB's version, so one environment runs them. For all: make test-1.5 ONCE=
-ONCE ?= tests/stream $(patsubst %,tests/test_%.py,arrays cache command containers dask declarations import_order jitted \
-	math_routines overflow pickling refusals rounding variables)
+# These do not depend on the version of DuckDB or Python, so one environment runs them. For all: make test-1.5 ONCE=
+ONCE ?= tests/stream $(patsubst %,tests/test_%.py,arrays bytes cache command containers dask declarations demo \
+	features floats import_order integers jitted layers math_routines mixed_values overflow pickling refusals \
+	rounding variables)
 test-1.5: $(OLD)/rabbet.stamp $(OLD)/test.stamp
 	$(OLD)/bin/python -m pytest $(addprefix --ignore=,$(ONCE)) $(PYTEST_ARGS)
 
