@@ -135,7 +135,7 @@ std::vector<Symbol> runtime_symbols() {
         {"rabbet_cpp_encode", rabbet_cpp_encode},
         {"rabbet_cpp_decode", rabbet_cpp_decode},
         {"rabbet_cpp_keep", rabbet_cpp_keep},
-        {"rabbet_cpp_let_go", rabbet_cpp_let_go},
+        {"rabbet_cpp_adopt", rabbet_cpp_adopt},
         {"rabbet_cpp_owner_of", rabbet_cpp_owner_of},
         {"rabbet_cpp_thread_local", rabbet_cpp_thread_local},
         {"rabbet_cpp_foreign_thread_local", find_thread_local},

@@ -63,7 +63,26 @@ struct Lender {
     MemInfo* owner;
     const void* begin;
     std::size_t size;
+    const void* elements = nullptr;  // of a std::vector or a std::string
+    std::size_t elements_size = 0;
 };
+
+// The end counts: an empty span or an iterator may point there.
+inline bool holds(const void* begin, std::size_t size, std::uintptr_t address) {
+    return begin != nullptr && address - reinterpret_cast<std::uintptr_t>(begin) <= size;
+}
+
+// Whether some word of the object is an address in the lender.
+inline bool points_into(const void* object, std::size_t size, const Lender& lender) {
+    bool found = false;
+    for (std::size_t offset = 0; offset + sizeof(void*) <= size; offset += sizeof(void*)) {
+        std::uintptr_t word = 0;
+        __builtin_memcpy(&word, static_cast<const char*>(object) + offset, sizeof word);
+        found |= holds(lender.begin, lender.size, word);
+        found |= holds(lender.elements, lender.elements_size, word);
+    }
+    return found;
+}
 
 // Numba's functions as the calling code knows them: a kernel has its own.
 struct Allocator {
@@ -88,11 +107,12 @@ void rabbet_cpp_encode(const rabbet::thunk::Unicode* text, rabbet::thunk::Unicod
 void rabbet_cpp_decode(const char* bytes, std::size_t size, rabbet::thunk::Unicode* result,
                        rabbet::numba::Allocate allocate);
 
-// Makes a new object keep alive the lenders that it points into; a view keeps them all.
-void rabbet_cpp_keep(rabbet::thunk::MemInfo* object, bool is_view, const rabbet::thunk::Lender* lenders,
-                     std::size_t count, rabbet::thunk::Allocator allocator);
-// Undoes that, given the object's `destructor_argument`.
-void rabbet_cpp_let_go(void* kept) noexcept;
+// Makes a new object keep alive the lenders that it may point into.
+void rabbet_cpp_keep(rabbet::thunk::MemInfo* object, const rabbet::thunk::Lender* lenders, std::size_t count,
+                     rabbet::thunk::Allocator allocator);
+// Makes an object keep alive a lender that it now points into, in place of those that it has left.
+void rabbet_cpp_adopt(const rabbet::thunk::Lender* object, const rabbet::thunk::Lender* lender,
+                      rabbet::thunk::Allocator allocator);
 // A new reference to the lender that holds `target` or, if none is known to, to all of them.
 rabbet::thunk::MemInfo* rabbet_cpp_owner_of(const void* target, const rabbet::thunk::Lender* lenders,
                                             std::size_t count, rabbet::thunk::Allocator allocator);

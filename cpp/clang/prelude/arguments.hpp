@@ -27,14 +27,23 @@ T convert(Holder& holder) {
     }
 }
 
-// Becomes whichever type the parameter has.
+class WithMemory;
+
+// Becomes whichever type the parameter has. A vector outlasts the call, since the result may refer to it.
 template <class Holder>
 struct Any {
     Holder& holder;
+    static constexpr bool can_keep = std::is_base_of_v<WithMemory, Holder>;
+
     template <class T>
-        requires(!std::is_const_v<T> && can_convert<T, Holder>)
+        requires(!std::is_const_v<T> && !(can_keep && is<T, std::vector>) && can_convert<T, Holder>)
     operator T() const {  // NOLINT(misc-explicit-constructor)
         return convert<T>(holder);
+    }
+    template <class... A>
+        requires(can_keep && can_convert<std::vector<A...>, Holder>)
+    operator std::vector<A...>&&() const {  // NOLINT(misc-explicit-constructor)
+        return std::move(holder.keep([this] { return convert<std::vector<A...>>(holder); }));
     }
 };
 
@@ -107,17 +116,21 @@ struct WithoutMemory {
 class WithMemory {
   public:
     static constexpr std::size_t lenders = 1;
-    void lend(Lender*& next) const { *next++ = lender_; }
+    void lend(Lender*& next) const {
+        *next = lender_;
+        note_elements_(*next++);
+    }
 
-  protected:
     template <class Make, class T = std::invoke_result_t<Make>>
     T& keep(Make make) {
         temporary_ = make_object<T>(make);
         T& made = *static_cast<T*>(temporary_.get()->data);
         lender_ = {temporary_.get(), &made, sizeof made};
+        note_elements_ = note_elements<T>;
         return made;
     }
 
+  protected:
     // A std::vector, a std::array or a span of constants, from `item(index, type_identity<element>)`.
     template <class T, class Item>
     T sequence(std::size_t count, Item item) {
@@ -140,6 +153,9 @@ class WithMemory {
 
     Lender lender_{};
     Owner temporary_;
+
+  private:
+    void (*note_elements_)(Lender& lender) = note_elements<void>;  // after the call, which may move them
 };
 
 template <class T>
@@ -239,7 +255,6 @@ class Text : public WithMemory {
         if (std::strlen(made.c_str()) != made.size()) {
             rabbet_cpp_refuse(Status::bad_value, "text with a NUL character cannot be a const char*");
         }
-        lender_ = {lender_.owner, made.data(), made.size()};
         return made.c_str();
     }
 
@@ -270,6 +285,15 @@ std::span<T> span_of(T* data, std::size_t count) {
     return __builtin_bit_cast(std::span<T>, members);
 }
 
+// Whether an array of T is also one of E: NumPy has no `long long` beside `long`, and no `char`.
+template <class E, class T>
+concept Alike = (std::is_const_v<E> || !std::is_const_v<T>) &&
+                (std::is_same_v<const E, const T> ||
+                 (std::is_same_v<const E, const long long> && std::is_same_v<const T, const long>) ||
+                 (std::is_same_v<const E, const unsigned long long> && std::is_same_v<const T, const unsigned long>) ||
+                 ((std::is_same_v<const E, const char> || std::is_same_v<const E, const std::byte>) &&
+                  sizeof(T) == 1 && !std::is_same_v<const T, const bool>));
+
 // T is const where the array must not be written.
 template <class T>
 class Array : public WithMemory {
@@ -292,17 +316,33 @@ class Array : public WithMemory {
         return std::move(keep([this] { return Value(pointer(), pointer() + run_.count); }));
     }
 
+    // Binds a `T&` alone: a value or a constant chooses the deleted conversion.
+    struct Variable {
+        const Run& run;
+        template <std::same_as<T> U>
+        operator U&() const {  // NOLINT(misc-explicit-constructor)
+            if (run.count != 1)
+                rabbet_cpp_refuse(Status::bad_value, "a reference to a number needs an array of one element");
+            return *static_cast<T*>(run.data);
+        }
+        operator T&&() const = delete;
+    };
+    Variable variable() { return {run_}; }
+
     template <class U>
-    static constexpr bool is_view = std::is_same_v<U, std::span<T>> || std::is_same_v<U, std::span<const T>>;
+    static constexpr bool is_view = false;
+    template <Alike<T> E>
+    static constexpr bool is_view<std::span<E>> = true;
+    template <Alike<T> E>
+    static constexpr bool is_view<E*> = true;
     template <class U>
-    static constexpr bool converts = is_view<U> || std::is_same_v<U, T*> || std::is_same_v<U, const T*> ||
-                                     SequenceOf<U, Number<std::remove_const_t<T>>>;
+    static constexpr bool converts = is_view<U> || SequenceOf<U, Number<std::remove_const_t<T>>>;
     template <class U>
     U to() {
         if constexpr (std::is_pointer_v<U>) {
-            return pointer();
+            return static_cast<U>(run_.data);
         } else if constexpr (is_view<U>) {
-            return span_of<typename U::element_type>(pointer(), run_.count);
+            return span_of(static_cast<U::pointer>(run_.data), run_.count);
         } else {
             return sequence<U>(run_.count, [this]<class E>(std::size_t index, std::type_identity<E>) {
                 std::array<Word, words_of<T>> word{};
@@ -366,14 +406,30 @@ class Tuple : public WithMemory {
     template <class A, class B>
     static auto natural(A first, B second) -> std::pair<A, B>;
 
+    // A result may refer to it. If it has numbers alone, that result is copied in time.
+    template <class U>
+    using Made = std::conditional_t<(Item::lenders + ... + 0) == 0, U, U&&>;
+    template <class U>
+    Made<U> made() {
+        if constexpr (std::is_reference_v<Made<U>>) {
+            return std::move(keep([this] { return to<U>(); }));
+        } else {
+            return to<U>();
+        }
+    }
+
   public:
     using Value = decltype(natural(std::declval<typename Item::Value>()...));
     static constexpr std::size_t words = (Item::words + ... + 0);
     static constexpr std::size_t lenders = (Item::lenders + ... + 1);
 
     explicit Tuple(const Word* source) : Tuple(source, positions) {}
-    Value get() { return to<Value>(); }
-    auto tuple() -> std::tuple<typename Item::Value...> { return to<std::tuple<typename Item::Value...>>(); }
+    auto get() -> Made<Value> { return made<Value>(); }
+    auto tuple() -> Made<std::tuple<typename Item::Value...>> { return made<std::tuple<typename Item::Value...>>(); }
+    template <std::size_t index>
+    auto& item() {
+        return std::get<index>(items_);
+    }
 
     void lend(Lender*& next) const {  // NOLINT(bugprone-derived-method-shadowing-base-method)
         WithMemory::lend(next);
@@ -484,7 +540,8 @@ class Object {
             const void* target = pointer() == nullptr ? nullptr : get().get();
             *next++ = {reference_.owner, target, size_of<typename T::element_type>()};
         } else {
-            *next++ = {reference_.owner, reference_.address, size_of<T>()};
+            *next = {reference_.owner, reference_.address, size_of<T>()};
+            note_elements<Value>(*next++);
         }
     }
 

@@ -115,12 +115,11 @@ inline Owner allocate(std::size_t size, std::size_t alignment) {
 }
 
 template <class T>
-void destroy(void* data, std::size_t /*size*/, void* kept) {
+void destroy(void* data, std::size_t /*size*/, void* /*argument*/) {
     try {
         static_cast<T*>(data)->~T();
     } catch (...) {  // NOLINT(bugprone-empty-catch): as in Python's __del__, nobody could receive it
     }
-    rabbet_cpp_let_go(kept);
 }
 
 // `make` returns a T, which is neither copied nor moved.
@@ -130,6 +129,17 @@ Owner make_object(Make&& make) {
     ::new (owner.get()->data) T(make());
     if (!std::is_trivially_destructible_v<T>) owner.get()->destructor = destroy<T>;
     return owner;
+}
+
+template <class T>
+void note_elements(Lender& lender) {
+    if constexpr ((is<T, std::vector> && !std::is_same_v<T, std::vector<bool>>) ||
+                  std::is_same_v<T, std::string>) {
+        if (const auto* items = static_cast<const T*>(lender.begin)) {
+            lender.elements = items->data();
+            lender.elements_size = items->size() * sizeof(typename T::value_type);
+        }
+    }
 }
 
 // The arguments of a call that a result may point into.

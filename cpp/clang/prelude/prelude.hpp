@@ -11,9 +11,15 @@ extern "C" const rabbet::thunk::Limit rabbet_limits[];
 
 namespace rabbet::thunk {
 
-// A number is read while the temporaries that it may refer to still exist.
+template <class T>
+inline constexpr bool has_numbers_alone = Numeric<T> || std::is_enum_v<T>;
+template <template <class...> class Tuple, class... Item>
+    requires TupleLike<Tuple<Item...>>
+inline constexpr bool has_numbers_alone<Tuple<Item...>> = (has_numbers_alone<Item> && ...);
+
+// Numbers are read while the temporaries that they may refer to still exist.
 template <class R, class T = std::remove_cvref_t<R>>
-using Returned = std::conditional_t<std::is_arithmetic_v<T> || std::is_enum_v<T>, T, R>;
+using Returned = std::conditional_t<has_numbers_alone<T>, T, R>;
 
 // A failed assert() would end the process.
 [[noreturn, gnu::cold]] inline void failed_assertion(const char* condition, const char* file, unsigned line,
@@ -49,10 +55,29 @@ template <class Written, class... Holder>
     }
 }
 
+// After a call that may have left the object with a pointer into an argument.
+template <class T, class Holder>
+[[gnu::always_inline]] inline void adopt(const Object<T>& holder, const Holder& argument) {
+    Lender items[1 + Holder::lenders];
+    Lender* next = items;
+    holder.lend(next);
+    argument.lend(next);
+    const Lender& object = items[0];
+    if (object.owner == nullptr || object.begin == nullptr) return;
+    for (const Lender* each = items + 1; each != next; ++each) {
+        if (each->owner != nullptr && each->owner != object.owner && points_into(object.begin, object.size, *each))
+            rabbet_cpp_adopt(&object, each, allocator);
+    }
+}
+
+// Few functions expect a null pointer for text, so NULL does not reach this one.
+template <class A>
+using Parameter = std::conditional_t<std::is_same_v<A, const char*>, std::string_view, std::remove_cvref_t<A>>;
+
 // A function's result and parameters as one tuple's types, for rb.udf and rb.aggregate.
 template <class R, class... A>
 using Prototype = std::tuple<std::conditional_t<std::is_void_v<R>, std::nullopt_t, std::remove_cvref_t<R>>,
-                             std::remove_cvref_t<A>...>;
+                             Parameter<A>...>;
 template <class R, class... A>
 Prototype<R, A...> prototype(R (*function)(A...));
 template <class R, class C, class... A>
@@ -60,7 +85,8 @@ Prototype<R, A...> prototype(R (C::*method)(A...));
 template <class R, class C, class... A>
 Prototype<R, A...> prototype(R (C::*method)(A...) const);
 
-// Spares a copy where the function is not overloaded, and its parameter is known to be a view.
+// Spares a copy where the function is not overloaded, and its parameter is known to be a view. For a
+// `const char*`, what this gives does not convert.
 template <std::size_t position, class F>
     requires(position + 1 < std::tuple_size_v<decltype(prototype(F()))>) &&
             std::is_same_v<std::tuple_element_t<position + 1, decltype(prototype(F()))>, std::string_view>

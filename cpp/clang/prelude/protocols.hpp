@@ -83,6 +83,9 @@ auto to_array(T& items) {
         const auto matrix = items.eval();
         for (const auto& row : matrix.rowwise()) rows.emplace_back(row.begin(), row.end());
         return rows;
+    } else if constexpr (requires { T::IsVectorAtCompileTime; }) {
+        const auto& column = items.eval();
+        return std::vector(column.begin(), column.end());
     } else {
         return std::vector(std::begin(items), std::end(items));
     }

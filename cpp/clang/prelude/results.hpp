@@ -305,7 +305,7 @@ struct NewResult : ObjectResult<T> {
         Owner owner = make_object<T>(make);
         const Lenders all = lenders();
         if (holds_pointers<T> && all.count != 0) {
-            rabbet_cpp_keep(owner.get(), needs_no_destructor, all.items, all.count, allocator);
+            rabbet_cpp_keep(owner.get(), all.items, all.count, allocator);
         }
         void* address = owner.get()->data;
         store(target, Reference{owner.give_up(), address});

@@ -8,12 +8,14 @@ import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 
 from rabbet import _core
-from rabbet.cpp import calls, names, shapes
+from rabbet.cpp import calls, effects, names, shapes
 from rabbet.cpp.library import Library, libraries
 from rabbet.cpp.names import Name, Role
 from rabbet.cpp.shapes import Kind, Shape
 from rabbet.cpp.source import Source
 from rabbet.functions.snapshot import Fingerprinted
+
+effects.install()
 
 
 class Entity(Fingerprinted):
@@ -168,7 +170,7 @@ def annotation(shape: Shape) -> Any:
 def reduced(name: Name) -> tuple[Any, ...]:
     """Another process compiles the source again, once, for its own processor."""
     is_type = name.shape is not None
-    place = name.role, name.shown, name.text, name.declarations, is_type
+    place = name.role, name.shown, name.text, name.declarations, name.manual, is_type
     return _revived, (name.library.source, name.library_identity, *place)
 
 
@@ -182,11 +184,12 @@ def _revived(
     shown: str,
     text: str,
     declarations: tuple[str, ...],
+    manual: str,
     is_type: bool,
 ) -> Any:
     with global_compiler_lock:
         library = libraries.get(identity) or _from_elsewhere.get((source, identity))
         if library is None:
             library = _from_elsewhere[source, identity] = Library(source)
-    name = Name(library.identity, role, shown, text, declarations)
+    name = Name(library.identity, role, shown, text, declarations, manual=manual)
     return entity(names.as_type(name) if is_type else name)

@@ -19,6 +19,8 @@ class Expression:
     has_operands: bool = False  # an object is not offered as a pointer, and nothing in braces
     address: str | None = None  # of the function, if it is a call
     writer: str = "Result"  # see cpp/clang/prelude/results.hpp
+    named_parameters: int | None = None  # before `...`, as printf has it
+    may_change_self: bool = False
 
     @property
     def has_self(self) -> bool:
@@ -48,7 +50,7 @@ def assignment(shown: str, target: str, value: str, declarations: tuple[str, ...
         f"void({target} = rabbet_::BitField{{{target}, {target} = {value}, {value}}}.kept())",
         f"void({target} = {value})",
     )
-    return Expression(f"{shown} = {value}", patterns, declarations)
+    return Expression(f"{shown} = {value}", patterns, declarations, may_change_self="$" in target)
 
 
 # By the name in Python's `operator` module.

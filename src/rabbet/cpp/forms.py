@@ -8,14 +8,22 @@ import heapq
 import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rabbet.cpp.expressions import Expression
 from rabbet.cpp.shapes import NUMBER_SPELLINGS, Kind, Shape
 
 ENTRY, CALL, DESCRIPTION, CALLBACK = "rabbet_thunk", "rabbet_call", "rabbet_description", "rabbet_callback_"
-FEW, MANY = 12, 256  # combinations
 
+_FEW, _MANY = 10, 128  # combinations of each order
+_LARGEST_SEARCHED = 1024  # bytes of an object, for pointers into an argument
+# `...` takes anything, but only what C has can be read from it.
+_AS_IN_C = {
+    Kind.nothing: "nullptr",
+    Kind.text: "{}.pointer()",
+    Kind.bytes: "{}.string().c_str()",
+    Kind.array: "{}.pointer()",
+}
 _PLAIN_HOLDERS = {Kind.nothing: "None", Kind.text: "Text", Kind.bytes: "Array<const unsigned char>"}
 _NARROWING = ("conversion", "sign-conversion")
 _ALTERNATIVES = {
@@ -27,10 +35,11 @@ _ALTERNATIVES = {
 
 @dataclass(frozen=True)
 class Attempt:
-    """How hard to try. With `checks_first`, a parameter that is not deduced gets a checked conversion."""
+    """What to do otherwise than at first, after a look at what Clang made of that."""
 
-    combinations: int = FEW
-    checks_first: bool = False
+    is_thorough: bool = False  # more combinations, and each argument as natural as it can be
+    checks_first: bool = False  # a parameter that is not deduced gets a checked conversion
+    hides_pointers: bool = False  # an address is offered only to a pointer, and so not to a bool
     guess: str = "double"  # a callback's result, until Numba has been asked
 
 
@@ -40,7 +49,7 @@ class Code:
     recipe: str  # declares a function template CALL, from which a later thunk can learn the result's type
     result: str  # the class that writes the result, in terms of that
     arguments: tuple[int, ...]  # for each holder, the argument that it reads
-    is_exhaustive: bool
+    adopts: bool  # whether an object may come to keep an argument alive
 
 
 def holder(shape: Shape, position: int = 0, guess: str = "") -> str:
@@ -67,32 +76,48 @@ def declarations(shapes: Sequence[Shape], *others: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*others, *(line for each in types for line in each.declarations)]))
 
 
-def _forms(shape: Shape, name: str, is_operand: bool, checks_first: bool) -> list[str]:
+def _forms(shape: Shape, name: str, expression: Expression, attempt: Attempt) -> list[str]:
     """The natural one comes first, unless it is in braces: they keep a template from deducing."""
+
+    def unless_operand(*forms: str) -> list[str]:
+        return [] if expression.has_operands else list(forms)
+
     any_, get = f"rabbet_::any({name})", f"{name}.get()"
-    braced = [] if is_operand else [f"{{{any_}}}"]
-    checked = braced if checks_first else []
+    braced = unless_operand(f"{{{any_}}}")
+    checked = braced if attempt.checks_first else []
+    pointer = unless_operand(any_ if attempt.hides_pointers else f"{name}.pointer()")
     if shape.kind is Kind.number:
         others = [f"rabbet_::implicit<{each}>({get})" for each in _ALTERNATIVES.get(shape.dtype, ())]
         last = {"i": [f"{name}.whole()"], "u": [f"{name}.whole()"], "c": [any_]}.get(shape.dtype[0], [])
         return [*checked, get, *others, *last]
     if shape.kind is Kind.optional:
-        return [*braced, *_forms(shape.parts[0], f"{name}.item()", is_operand, False)]
-    if shape.kind is Kind.object:
-        pointee = [f"{name}.self()"] if shape.pointee else []
-        pointers = [f"{name}.get().get()"] if shape.pointee else [f"{name}.pointer()", f"{name}.shared()"]
-        return [get, *pointee] if is_operand else [get, *pointee, *pointers, f"{name}.spare()"]
-    pointer = [] if is_operand else [f"{name}.pointer()"]
+        inner = replace(attempt, checks_first=False)
+        return [*braced, *_forms(shape.parts[0], f"{name}.item()", expression, inner)]
+    if shape.kind is Kind.object and shape.pointee:
+        return [get, f"{name}.self()", *unless_operand(f"{get}.get()", f"{name}.spare()")]
+    characters = unless_operand(f"{name}.string().c_str()")
+    items = ", ".join(f"rabbet_::any({name}.template item<{index}>())" for index in range(len(shape.parts)))
     return {
         Kind.nothing: [any_],
         Kind.enumeration: [get],
+        Kind.object: [get, *pointer, *unless_operand(f"{name}.shared()", f"{name}.spare()")],
         Kind.text: [get, any_],
-        Kind.bytes: [f"{name}.span()", f"{name}.string()", get, *pointer],
-        Kind.array: [f"{name}.span()", f"{name}.const_span()", get, *pointer, any_],
+        Kind.bytes: [f"{name}.span()", f"{name}.string()", get, *pointer, *characters],
+        Kind.array: [
+            *(f"{name}.span()", f"{name}.const_span()", get, *pointer, any_),
+            *([] if shape.is_const else unless_operand(f"{name}.variable()")),
+        ],
         Kind.list: [get, any_],
-        Kind.tuple: [*checked, get, f"{name}.tuple()", any_],
-        Kind.callback: [*([] if is_operand else [f"{{{name}.pointer()}}"]), get],
+        Kind.tuple: [*checked, get, f"{name}.tuple()", any_, *unless_operand(f"{{{items}}}")],
+        Kind.callback: [*unless_operand(f"{{{name}.pointer()}}"), get],
     }[shape.kind]
+
+
+def _flexible(shape: Shape, name: str, forms: list[str]) -> list[str]:
+    """The few that reach each parameter of a function that is neither overloaded nor a template."""
+    if shape.kind in (Kind.array, Kind.text, Kind.list):
+        return forms[len(forms) - 1 - forms[::-1].index(f"rabbet_::any({name})") :]
+    return forms[:1] if shape.kind is Kind.number else forms
 
 
 def _combinations(forms: Sequence[Sequence[str]], groups: Sequence[object]) -> Iterator[tuple[str, ...]]:
@@ -118,20 +143,26 @@ def _combinations(forms: Sequence[Sequence[str]], groups: Sequence[object]) -> I
 
 def _candidates(
     expression: Expression, shapes: Sequence[Shape], count: int, attempt: Attempt
-) -> tuple[list[str], str, bool]:
-    """The expressions to try; the one whose error is shown; and whether there are no more.
+) -> tuple[list[str], str]:
+    """The expressions to try, and the one whose error is shown.
 
     The shapes after the first `count` are the items of a subscript.
     """
     first = int(expression.has_self)
     forms = [
-        _forms(shape, f"a{index}", expression.has_operands, attempt.checks_first)
+        _forms(shape, f"a{index}", expression, attempt)
         for index, shape in enumerate(shapes)
     ]
     forms[:first] = [["a0.self()"]] * first
     natural = [next(form for form in each if not form.startswith("{")) for each in forms]
+    flexible = [forms[0]] * first + [
+        _flexible(shapes[index], f"a{index}", forms[index]) for index in range(first, len(shapes))
+    ]
     for index in range(first, count):
-        if shapes[index].kind is Kind.text and expression.address is not None:
+        is_unnamed = index - first >= (expression.named_parameters or count)
+        if is_unnamed and shapes[index].kind in _AS_IN_C:
+            forms[index] = flexible[index] = [_AS_IN_C[shapes[index].kind].format(f"a{index}")]
+        elif shapes[index].kind is Kind.text and expression.address is not None:
             forms[index].insert(0, f"rabbet_::view_for<{index - first}>(a{index}, {expression.address})")
 
     def filled(pattern: str, chosen: Sequence[str]) -> str:
@@ -146,11 +177,15 @@ def _candidates(
 
     together = _combinations(forms, [(shape.kind, shape.dtype) for shape in shapes])
     apart = _combinations(forms, range(len(shapes)))
-    ordered = apart if attempt.checks_first else itertools.chain(itertools.islice(together, MANY // 2), apart)
-    chosen = list(dict.fromkeys(itertools.islice(ordered, 2 * MANY)))
+    loose = _combinations(flexible, range(len(shapes)))
+    if attempt.is_thorough:
+        orders = [(apart, _MANY), (together, _MANY // 2), (loose, _MANY // 2)]
+    else:
+        orders = [(together, _FEW), (apart, _FEW // 2), (loose, _FEW // 2)]
+    chosen = [each for order, most in orders for each in itertools.islice(order, most)]
     patterns = [each for each in expression.patterns if len(shapes) > count or "$items" not in each]
-    tried = (filled(pattern, each) for each in chosen[: attempt.combinations] for pattern in patterns)
-    return list(dict.fromkeys(tried)), filled(patterns[-1], natural), len(chosen) <= attempt.combinations
+    tried = (filled(pattern, each) for each in chosen for pattern in patterns)
+    return list(dict.fromkeys(tried)), filled(patterns[-1], natural)
 
 
 def call(
@@ -163,7 +198,7 @@ def call(
         starts = itertools.accumulate((part.words for part in shapes[1].parts), initial=offsets[1])
         held += [(part, start, 1) for part, start in zip(shapes[1].parts, starts, strict=False)]
     holders = [holder(shape, index, attempt.guess) for index, (shape, _, _) in enumerate(held)]
-    tried, shown, is_exhaustive = _candidates(expression, [each[0] for each in held], len(shapes), attempt)
+    tried, shown = _candidates(expression, [each[0] for each in held], len(shapes), attempt)
 
     def returning(text: str) -> str:
         return f"return static_cast<rabbet_::Returned<decltype(({text}))>>({text});"
@@ -186,8 +221,21 @@ def call(
         *(f'#pragma clang diagnostic warning "-W{each}"' for each in _NARROWING),
     ]
     lines += [recipe, "#pragma clang diagnostic pop", described(result)]
-    lines += _entry(holders, [(shape, offset) for shape, offset, _ in held])
-    return Code("\n".join(lines), recipe, result, tuple(each[2] for each in held), is_exhaustive)
+    adopted = _adopted(shapes) if expression.may_change_self else []
+    lines += _entry(holders, [(shape, offset) for shape, offset, _ in held], adopted)
+    return Code("\n".join(lines), recipe, result, tuple(each[2] for each in held), bool(adopted))
+
+
+def _adopted(shapes: Sequence[Shape]) -> list[int]:
+    """The arguments that the first may keep. Objects are left to their variables, since they form cycles."""
+    target = shapes[0].pointee or shapes[0]
+    if target.is_const or not target.type.holds_pointers or target.type.size > _LARGEST_SEARCHED:
+        return []
+    return [
+        index
+        for index, shape in enumerate(shapes)
+        if any(each.kind in (Kind.text, Kind.bytes, Kind.array, Kind.list) for each in shape.within())
+    ]
 
 
 def described(result: str) -> str:
@@ -195,7 +243,7 @@ def described(result: str) -> str:
     return f"using rabbet_result = {result};\n{description}"
 
 
-def _entry(holders: Sequence[str], held: Sequence[tuple[Shape, int]]) -> list[str]:
+def _entry(holders: Sequence[str], held: Sequence[tuple[Shape, int]], adopted: Sequence[int]) -> list[str]:
     lines = [
         f'extern "C" rabbet_::Status {ENTRY}(const rabbet_::Word* words, rabbet_::Word* result, void* place, '
         "rabbet_::Failure* failure) noexcept try {"
@@ -212,6 +260,7 @@ def _entry(holders: Sequence[str], held: Sequence[tuple[Shape, int]]) -> list[st
     return [
         *lines,
         f"rabbet_::finish<rabbet_result>({', '.join(['result', 'place', make, *names])});",
+        *(f"rabbet_::adopt(a0, a{index});" for index in adopted),
         "return rabbet_::Status::ok;",
         "} catch (...) { return rabbet_cpp_describe(failure, NRT_MemInfo_alloc); }",
     ]

@@ -21,7 +21,7 @@ from rabbet.errors import CppCompileError, CppError
 from rabbet.functions.machine import artifact
 
 MAX_ARGUMENTS = 256
-_MOST_CALLBACK_ROUNDS = 8
+_MOST_ATTEMPTS = 14
 
 # Status, of cpp/clang/wire.hpp.
 FAILURES: dict[int, type[Exception]] = {1: CppError, 2: OverflowError, 3: ValueError, 4: IndexError}
@@ -50,6 +50,7 @@ class Thunk:
     unit: units.Unit
     callbacks: tuple[Callback, ...]
     unfit: dict[int, tuple[type[Exception], str]]  # by status
+    adopts: bool
 
     @property
     def prerequisite(self) -> Prerequisite:
@@ -114,16 +115,19 @@ class Library:
         shown = _shown(expression, arguments)
         self.require_own(shown, arguments)
         attempt, callbacks, first_report = forms.Attempt(), dict[int, Callback](), None
-        for _ in range(_MOST_CALLBACK_ROUNDS + 3):
+        outcomes: dict[str, units.Unit | str] = {}
+        for _ in range(_MOST_ATTEMPTS):
             code = forms.call(
                 expression, arguments, attempt, {k: each.result for k, each in callbacks.items()}
             )
-            read = functools.partial(units.read_thunk, code.text, self._variables, callbacks)
-            unit = self.precompiled.compile(units.EMIT, code.text, read)
+            if code.text not in outcomes:
+                read = functools.partial(units.read_thunk, code.text, self._variables, callbacks)
+                outcomes[code.text] = self.precompiled.compile(units.EMIT, code.text, read)
+            unit = outcomes[code.text]
             if isinstance(unit, str):
                 first_report = first_report or unit
-                if not code.is_exhaustive and attempt.combinations < forms.MANY:
-                    attempt = replace(attempt, combinations=forms.MANY)
+                if not attempt.is_thorough:
+                    attempt = replace(attempt, is_thorough=True)
                 elif attempt.guess == "double" and any(each.kind is Kind.callback for each in arguments):
                     attempt = replace(attempt, guess="rabbet_::Anything")
                 else:
@@ -131,8 +135,8 @@ class Library:
             elif not unit.bitcode:
                 first_report = None
                 callbacks |= {each.detail: self._callback(each, arguments) for each in unit.questions}
-            elif unit.converts_unchecked and not attempt.checks_first:
-                attempt = replace(attempt, checks_first=True, combinations=forms.MANY)
+            elif (mended := replace(attempt, **dict.fromkeys(unit.wishes, True))) != attempt:  # type: ignore[arg-type]
+                attempt = mended
             else:
                 return self._finish(shown, expression, arguments, code, unit, callbacks)
         return CppCompileError(f"{shown}: the types of a function's calls keep depending on its results")
@@ -180,7 +184,7 @@ class Library:
             unfit[_FIRST_UNFIT + 2 * holder + 1] = ValueError, f"{place} must be {dtype}, but has a fraction"
         self.linker.prepare(unit.storage, unit.imports)
         used = tuple(each for each in callbacks.values() if f"{forms.CALLBACK}{each.key}" in unit.imports)
-        return Thunk(self, shown, arguments, result, unit, used, unfit)
+        return Thunk(self, shown, arguments, result, unit, used, unfit, code.adopts)
 
     def _shape(self, node: units.Node, writer: str | None, declarations: tuple[str, ...]) -> Shape:
         """Many types have no name that source may use, so a type is spelled as a part of its `writer`."""

@@ -45,7 +45,7 @@ class Linker:
 
     def prepare(self, storage: units.Storage | None, imports: Sequence[str]) -> None:
         """Raises CppCompileError if a symbol is defined nowhere, and CppError if a constructor throws."""
-        defined = storage.variables if storage else ()
+        defined = dict.fromkeys(storage.variables if storage else ())
         for name in (*(storage.imports if storage else ()), *imports):
             if name not in defined:
                 self._resolve(name)
@@ -102,7 +102,7 @@ class Linker:
 
     def _define(self, storage: units.Storage) -> None:
         module = llvm.parse_bitcode(storage.bitcode)
-        new = [name for name in storage.variables if name not in self._own]
+        new = dict.fromkeys(name for name in storage.variables if name not in self._own)
         for name in set(storage.variables) - set(new):
             module.get_global_variable(name).linkage = llvm.Linkage.available_externally
         imports = [*storage.imports, *(name for name in storage.variables if name not in new)]

@@ -13,9 +13,11 @@ _QUALIFIER = (
     r"(?:internal|linkonce_odr|weak_odr|linkonce|weak|common|dso_local|hidden|protected|"
     r"thread_local(?:\(\w+\))?|(?:local_)?unnamed_addr) "
 )
-_VARIABLE = re.compile(rf"^@({_NAME}) = (?:{_QUALIFIER})*global ", re.MULTILINE)
+_VARIABLE = re.compile(rf"^@({_NAME}) = ((?:{_QUALIFIER})*)(global|constant) ", re.MULTILINE)
 _TARGET = re.compile(r' "(?:target-cpu|target-features|tune-cpu)"="[^"]*"')
-_FUNCTION = re.compile(r"^define .*?^}", re.MULTILINE | re.DOTALL)
+_FUNCTION = re.compile(rf"^define [^@\n]*@({_NAME})(.*(?:\n(?!}}).*)*)", re.MULTILINE)
+# Clang numbers the unnamed types outside functions in the order in which a module meets them.
+UNSTABLE = re.compile(r"_Z(?:GV)?Z?N[^Z]*\$_\d")
 
 
 def by_name(module: Any) -> dict[str, Any]:
@@ -23,15 +25,38 @@ def by_name(module: Any) -> dict[str, Any]:
     return {each.name: each for each in (*module.functions, *module.global_variables)}
 
 
-def names_in(value: Any) -> list[str]:
-    """The globals that a function or a variable mentions, after its own name."""
-    return [name.strip('"') for name in re.findall(rf"@({_NAME})", str(value))][1:]
+# LLVM goes through the whole module to print one of its values, so what follows reads the module's text.
 
 
-def variables(module: Any) -> list[str]:
-    """Those that the module defines, that can change, and that have the same name in every module."""
-    found = (_VARIABLE.match(str(each)) for each in module.global_variables if not each.is_declaration)
-    return [match[1].strip('"') for match in found if match]
+def functions(text: str) -> dict[str, str]:
+    """The body of each, by its name."""
+    return {match[1].strip('"'): match[2] for match in _FUNCTION.finditer(text)}
+
+
+def names_in(body: str) -> list[str]:
+    return [name.strip('"') for name in re.findall(rf"@({_NAME})", body)]
+
+
+def _is_unique(match: re.Match[str]) -> bool:
+    """Whether copies could be told apart. Types are compared by name, and std's or rabbet's constants never."""
+    is_exempt = re.match(r'"?(?:_ZT|_ZZ?N?K?(?:St|6rabbet)|rabbet)', match[1]) or UNSTABLE.search(match[1])
+    return match[3] == "global" or not (is_exempt or "unnamed_addr" in match[2])
+
+
+def variables(text: str) -> dict[str, bool]:
+    """Those that the module defines and that must exist once, and whether each can change."""
+    return {each[1].strip('"'): each[3] == "global" for each in _VARIABLE.finditer(text) if _is_unique(each)}
+
+
+def tests_result(body: str, suffix: str) -> bool:
+    """Whether it turns the pointer that a function with such a name returns into a bool."""
+    results = re.findall(rf"^ *(%[\w.]+) = (?:call|invoke) [^@]*@\w+{suffix}\(", body, re.MULTILINE)
+    return any(f"icmp ne ptr {each}, null" in body for each in results)
+
+
+def may_store_pointers(text: str) -> bool:
+    """It errs towards yes."""
+    return re.search(r"^ *store (?:<\d+ x )?ptr|(?:call|invoke) [^@]*(?:@(?!llvm\.(?!mem)|rabbet_cpp_|NRT_)|%[\w.]+\()", text, re.MULTILINE) is not None
 
 
 def nodes(variable: Any) -> list[list[Any]]:
@@ -46,16 +71,16 @@ def nodes(variable: Any) -> list[list[Any]]:
     ]
 
 
-def constructors(module: Any) -> list[str]:
+def constructors(text: str) -> list[str]:
     """The functions that run before main, in their order."""
-    listed = [str(each) for each in module.global_variables if each.name == "llvm.global_ctors"]
+    listed = re.findall(r"^@llvm\.global_ctors = .*", text, re.MULTILINE)
     entries = re.findall(rf"\{{ i32 (\d+), ptr @({_NAME})", "".join(listed))
     return [name.strip('"') for _, name in sorted(entries, key=lambda entry: int(entry[0]))]
 
 
 def holds_pointers(type_: Any) -> bool:
-    """LLVM shows only one member of a union, so that may."""
-    if type_.is_pointer or type_.name.startswith("union."):
+    """LLVM shows only one member of a union, so that may; std::optional's has no other."""
+    if type_.is_pointer or re.match(r"union\.(?!std::_Optional_payload_base<)", type_.name):
         return True
     return bool(type_.is_struct or type_.is_array) and any(map(holds_pointers, type_.elements))
 
@@ -78,12 +103,11 @@ def portable(module: Any, text: str, default: str, is_home_of: Collection[str]) 
 
     It defines only the variables that it `is_home_of`, and refers to the others.
     """
-    local = _thread_locals(module)
+    local = _thread_locals(module, text)
 
     def variable(match: re.Match[str]) -> str:
-        return (
-            f"@{match[1]} = {'' if match[1].strip(chr(34)) in is_home_of else 'available_externally '}global "
-        )
+        linkage = "" if match[1].strip('"') in is_home_of else "available_externally "
+        return f"@{match[1]} = {linkage}{match[3]} " if _is_unique(match) else match[0]
 
     text = _VARIABLE.sub(variable, text)
     text = re.sub(r"^(\$.* = comdat \w+|!llvm\.(module\.flags|ident) = .*)$", "", text, flags=re.MULTILINE)
@@ -98,7 +122,9 @@ def portable(module: Any, text: str, default: str, is_home_of: Collection[str]) 
     if local:
         text = _FUNCTION.sub(lambda match: _with_thread_locals(match[0], local), text) + _THREAD_LOCAL_RUNTIME
         text += "".join(
-            f'@"{name}.name" = private constant [{len(name) + 1} x i8] c"{name}\\00"\n' for name in local
+            f'@"{name}.name" = private constant [{len(name) + 1} x i8] c"{name}\\00"\n'
+            for name, call in local.items()
+            if "foreign" in call.partition("(")[0]
         )
     return ir_text.parse(text)
 
@@ -109,19 +135,18 @@ declare ptr @rabbet_cpp_foreign_thread_local(ptr) nounwind
 """
 
 
-def _thread_locals(module: Any) -> dict[str, str]:
+def _thread_locals(module: Any, text: str) -> dict[str, str]:
     """For each, the call that gives this thread's address. LLVM's JITs have no thread-local storage."""
     calls = {}
-    for each in module.global_variables:
-        text = str(each)
-        if re.match(rf"@{_NAME} = (?:\w+ )*thread_local", text):
-            size = target.machine().target_data.get_abi_size(each.global_value_type)
-            alignment = [16, *map(int, re.findall(r", align (\d+)", text))]
-            calls[each.name] = (
-                f'rabbet_cpp_foreign_thread_local(ptr @"{each.name}.name")'
-                if each.linkage == llvm.Linkage.external and each.is_declaration
-                else f"rabbet_cpp_thread_local(ptr @{each.name}, i64 {size}, i64 {max(alignment)})"
-            )
+    for name, rest in re.findall(rf"^@({_NAME}) = (?:\w+ )*thread_local(.*)", text, re.MULTILINE):
+        each = by_name(module)[name.strip('"')]
+        size = target.machine().target_data.get_abi_size(each.global_value_type)
+        alignment = [16, *map(int, re.findall(r", align (\d+)", rest))]
+        calls[name] = (
+            f'rabbet_cpp_foreign_thread_local(ptr @"{name}.name")'
+            if each.linkage == llvm.Linkage.external and each.is_declaration
+            else f"rabbet_cpp_thread_local(ptr @{name}, i64 {size}, i64 {max(alignment)})"
+        )
     return calls
 
 

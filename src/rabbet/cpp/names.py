@@ -63,8 +63,14 @@ class Name:
         shown = f"{self.shown}($rest)"
         if self.role is Role.function:
             owner = "std::remove_cvref_t<decltype(a0.self())>::" if self.is_member else ""
+            declared = [line.partition("  // ")[0] for line in self.manual.splitlines()]
             return Expression(
-                shown, (f"{self._place}($rest)",), self.declarations, address=f"&{owner}{self.text}"
+                shown,
+                (f"{self._place}($rest)",),
+                self.declarations,
+                address=f"&{owner}{self.text}",
+                named_parameters=min(filter(None, map(_named_parameters, declared)), default=None),
+                may_change_self=self.is_member and not all(re.search(r"\) const\b[^)]*$", line) for line in declared),
             )
         if self.role is Role.namespace:
             raise TypeError(f"{self.shown or 'a library'} is a namespace, which cannot be called")
@@ -75,6 +81,18 @@ class Name:
         elif self.shape is not None and self.shape.kind is Kind.enumeration:
             pattern = f"{self.text}(rabbet_::implicit<std::underlying_type_t<{self.text}>>($rest))"
         return Expression(shown, (pattern,), self.declarations, writer="Constructed")
+
+
+def _named_parameters(declaration: str) -> int:
+    """Zero unless `...` follows them."""
+    before, dots, _ = declaration.rpartition(", ...")
+    depth, count, mark = 0, 1, ""
+    for mark in reversed(re.findall(r"[<(,)>]", before)):
+        depth += (mark in ")>") - (mark in "(<")
+        if depth < 0:
+            break
+        count += mark == "," and depth == 0
+    return count if dots and mark == "(" else 0
 
 
 def global_scope(library: Library) -> Name:

@@ -22,20 +22,18 @@ from rabbet.functions.machine import target
 
 _PRELUDE = compiler.INCLUDE / "clang" / "prelude" / "prelude.hpp"
 _VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS")
-# Floats round as Python's do. rabbet optimizes the code itself, once it knows where that goes.
+# Floats round as Python's do. The user's flags come between these two.
+_DEFAULTS = ("-std=c++20", "-fno-math-errno", "-ffp-contract=off")
+# rabbet optimizes the code itself, once it knows where that goes, and reads range checks from the warnings.
 _OPTIONS = (
-    *("-std=c++20", "-O2", "-fPIC", "-fno-math-errno", "-ffp-contract=off", "-fno-color-diagnostics"),
-    *("-Wno-everything", "-Werror=return-type", "-Werror=c++11-narrowing", "-Werror=return-stack-address"),
+    *("-O2", "-g0", "-fPIC", "-fexceptions", "-fparse-all-comments", "-Qunused-arguments"),
+    *("-fno-color-diagnostics", "-fdiagnostics-format=clang", "-fmessage-length=0", "-fshow-column"),
+    *("-fdiagnostics-show-option", "-Wno-error", "-Wno-everything"),
+    *(f"-Werror={each}" for each in ("return-type", "c++11-narrowing", "return-stack-address", "non-pod-varargs")),
     *("-Xclang", "-disable-llvm-passes", "-Xclang", "-mno-constructor-aliases"),
-    *(
-        "-Xclang",
-        "-fno-validate-pch",
-        "-Xclang",
-        "-no-emit-llvm-uselists",
-        "-fparse-all-comments",
-        "-Qunused-arguments",
-    ),
+    *("-Xclang", "-fno-validate-pch", "-Xclang", "-no-emit-llvm-uselists"),
 )
+_IGNORED_FLAG = re.compile(r"-w|--no-warnings|-std=(c|gnu)\+\+(98|0.|1.)")
 # With the headers' text inside, one that is edited afterwards does not matter.
 _PRECOMPILE = ("-fpch-instantiate-templates", "-Xclang", "-fmodules-embed-all-files", "-x", "c++-header")
 # A thunk then holds only the functions that it uses, as available_externally. Clang would leave out the body
@@ -61,7 +59,7 @@ class Source:
             tuple(map(os.path.abspath, _texts("include_dirs", include_dirs))),
             tuple(files),
             tuple(map(os.path.abspath, _texts("library_dirs", library_dirs))),
-            tuple(_texts("flags", flags)),
+            tuple(each for each in _texts("flags", flags) if not _IGNORED_FLAG.fullmatch(each)),
         )
 
 
@@ -113,13 +111,13 @@ class Precompiled:
 
     def _run(self, arguments: Sequence[str], code: str = "") -> CompletedProcess[bytes]:
         triple, _, features = target.identity()
-        options = [f"--target={triple}", *_OPTIONS, f"-I{compiler.INCLUDE}"]
+        options = [f"--target={triple}", f"-I{compiler.INCLUDE}", *_DEFAULTS, *self._source.flags, *_OPTIONS]
         if compiler.version(self._compiler) >= 17:  # each thunk has its own copy of a class's vtable
             options.append("-fno-assume-unique-vtables")
         for feature in features.split(","):
             options += ["-Xclang", "-target-feature", "-Xclang", feature] if feature.startswith("+") else []
         folder = self._folder if os.path.isdir(self._folder) else None
-        done = self._compiler.run([*options, *self._source.flags, *arguments], code, folder)
+        done = self._compiler.run([*options, *arguments], code, folder)
         if done.returncode != 0 and not re.search(rb":\d+:\d+: (?:fatal )?error: ", done.stderr):
             report = done.stderr.decode(errors="replace")
             raise CppCompileError(f"Clang failed with status {done.returncode}:\n{report[:2000]}")

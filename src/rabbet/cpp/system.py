@@ -33,12 +33,23 @@ def find(symbol: str, places: Iterable[ctypes.CDLL]) -> int | None:
     return None
 
 
+_builds: dict[str, list[int]] = {}
+
+
+def _fresh_name(path: str) -> str:
+    """The loader knows a library by its name, so one that has been built again gets another spelling."""
+    builds, inode = _builds.setdefault(path, []), os.stat(path).st_ino
+    builds += [] if inode in builds else [inode]
+    return os.path.join(os.path.dirname(path), *["."] * builds.index(inode), os.path.basename(path))
+
+
 def open_library(name: str, folders: Sequence[str]) -> ctypes.CDLL:
     is_file = os.sep in name or re.search(r"\.so(\.|$)", name)
     file = name if is_file else f"lib{name}.so"
     found = next((path for each in folders if os.path.exists(path := os.path.join(each, file))), None)
+    found = found or (name if os.sep in name and os.path.exists(name) else None)
     try:
-        return ctypes.CDLL(found or (None if is_file else ctypes.util.find_library(name)) or file)
+        return ctypes.CDLL((found and _fresh_name(found)) or (None if is_file else ctypes.util.find_library(name)) or file)
     except OSError as error:
         raise CppCompileError(
             f"the library {name} cannot be loaded: {error}. It must be a shared library, in library_dirs or "

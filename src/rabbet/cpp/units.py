@@ -46,6 +46,8 @@ _DTYPES = {
 }
 # These take any number, and narrow it where no warning shows.
 _CONVERTING_TEMPLATE = re.compile(r"_ZNSt(?:8optional|4pair|5tuple)I\w+?E(?:C[12]|aS)I")
+# The user's template has deduced the class that stands in for a parameter's own type.
+_DEDUCED_STAND_IN = re.compile(r"_Z(?!NK?(?:6rabbet5thunk|St)).*6rabbet5thunk(?:3Any|.*8AnyWhole)")
 
 
 @dataclass(frozen=True)
@@ -78,9 +80,10 @@ class Unit:
     bitcode: bytes = b""
     imports: tuple[str, ...] = ()
     storage: Storage | None = None  # for the variables that the source alone does not define
-    limits: tuple[tuple[int, str], ...] = ()  # a holder, and the dtype that its number must fit
-    converts_unchecked: bool = False
+    limits: tuple[tuple[int, str], ...] = ()  # a holder, and the dtypes that its number must fit
+    wishes: tuple[str, ...] = ()  # the members of forms.Attempt that it had better be compiled with
     shares_objects: bool = False
+    may_capture: bool = False  # an argument's address
 
 
 def read_description(done: CompletedProcess[bytes]) -> Unit | str:
@@ -94,7 +97,7 @@ def read_description(done: CompletedProcess[bytes]) -> Unit | str:
 def read_storage(done: CompletedProcess[bytes]) -> Storage | str | None:
     if done.returncode != 0:
         return done.stderr.decode(errors="replace")
-    return _storage(llvm.parse_bitcode(done.stdout), None)
+    return _storage(done.stdout, str(llvm.parse_bitcode(done.stdout)), None)
 
 
 def read_thunk(
@@ -110,28 +113,39 @@ def read_thunk(
     questions = tuple(_described(module, each, constants) for each in asked)
     if any(each.detail not in answered for each in questions):
         return Unit(result, questions)
-    calls = [each for each in module.functions if CALL in each.name and not each.is_declaration]
-    callees = [name for each in calls for name in module_text.names_in(each)]
-    limits = _limits(code, report)
-    storage = _storage(module, known)
+    text = str(module)
+    call = "".join(body for name, body in module_text.functions(text).items() if CALL in name)
+    callees, limits = module_text.names_in(call), _limits(code, report)
 
     module = _reduced(module, ENTRY, ())
     module.link_in(ir_text.parse("\n".join([*constants.values(), _limits_definition(limits)])))
     row.internalize(module, ENTRY)
     target.optimize(module, is_final=False)
-    entry = module.get_function(ENTRY)
-    if sum(len(list(block.instructions)) for block in entry.blocks) < _MOST_INLINED_INSTRUCTIONS:
-        entry.add_function_attribute("alwaysinline")
+    imports, optimized = row.imports(module), str(module)
+    if any(map(module_text.UNSTABLE.match, imports)):
+        return f"{compiler.GENERATED}:1:1: error: a global lambda with a static variable must be declared inline"
+    if optimized.count("\n  ") < _MOST_INLINED_INSTRUCTIONS:
+        module.get_function(ENTRY).add_function_attribute("alwaysinline")
     return Unit(
         result,
         questions,
         module.as_bitcode(),
-        row.imports(module),
-        storage,
-        tuple(limits.items()),
-        converts_unchecked=any(map(_CONVERTING_TEMPLATE.match, callees)),
+        imports,
+        _storage(done.stdout, text, known, imports),
+        tuple((holder, " and ".join(dtypes)) for holder, dtypes in limits.items()),
+        tuple(_wishes(call, callees)),
         shares_objects=any(name.endswith("6sharedEv") for name in callees),
+        may_capture=module_text.may_store_pointers(optimized),
     )
+
+
+def _wishes(call: str, callees: list[str]) -> Iterator[str]:
+    if any(map(_CONVERTING_TEMPLATE.match, callees)):
+        yield from ("checks_first", "is_thorough")
+    if any(map(_DEDUCED_STAND_IN.match, callees)):
+        yield "is_thorough"
+    if module_text.tests_result(call, "7pointerEv"):
+        yield "hides_pointers"
 
 
 def _described(module: Any, description: Any, constants: dict[str, str]) -> Node:
@@ -147,29 +161,35 @@ def _described(module: Any, description: Any, constants: dict[str, str]) -> Node
             holds_pointers = module_text.holds_pointers(variables[sample].global_value_type)
             constants[flag] = f'@"{flag}" = constant i8 {holds_pointers:d}'
         parts = tuple(node(rows) for _ in range(count))
-        return Node(Kind(kind), detail, size, alignment, name, sample or "", holds_pointers, parts)
+        # An unnamed type's number differs between modules, but its name tells where it is declared.
+        identity = re.sub(r"\d+\$_\d+", lambda _: name, sample or "")
+        return Node(Kind(kind), detail, size, alignment, name, identity, holds_pointers, parts)
 
     return node(iter(module_text.nodes(description)))
 
 
-def _limits(code: str, report: str) -> dict[int, str]:
-    """A warning lies within the form of the argument that it is about."""
-    lines, limits = code.splitlines(), {}
+def _limits(code: str, report: str) -> dict[int, list[str]]:
+    """A warning lies within the form of the argument that it is about. A number may narrow twice."""
+    lines, limits = code.splitlines(), dict[int, list[str]]()
     for line, column, type_name in _NARROWING.findall(report):
-        text = lines[int(line) - 1].encode()
-        holders = [each for each in re.finditer(rb"\ba(\d+)\.", text) if each.start() < int(column)]
+        forms = re.finditer(rb"(?:rabbet_::implicit<[\w ]+>\()?\ba(\d+)\.", lines[int(line) - 1].encode())
+        holders = [int(each[1]) for each in forms if each.start() < int(column)]
         if holders and type_name in _DTYPES:
-            limits[int(holders[-1][1])] = _DTYPES[type_name]
+            limits[holders[-1]] = sorted({*limits.get(holders[-1], ()), _DTYPES[type_name]})
     return limits
 
 
-def _limits_definition(limits: dict[int, str]) -> str:
-    def limit(dtype: str | None) -> tuple[int, int, int]:
-        if dtype is None or dtype == "float32":
-            return 2 if dtype else 0, 0, 0
-        return (1, 0, 1) if dtype == "bool" else (1, np.iinfo(dtype).min, np.iinfo(dtype).max)
+def _limits_definition(limits: dict[int, list[str]]) -> str:
+    """An array of the Limit in cpp/clang/prelude/arguments.hpp."""
 
-    words = [word for index in range(max(limits, default=-1) + 1) for word in limit(limits.get(index))]
+    def limit(dtypes: list[str]) -> tuple[int, int, int]:
+        whole = [each for each in dtypes if each != "float32"]
+        if not whole:
+            return 2 if dtypes else 0, 0, 0
+        ranges = [(0, 1) if each == "bool" else (np.iinfo(each).min, np.iinfo(each).max) for each in whole]
+        return 1, max(each[0] for each in ranges), min(each[1] for each in ranges)
+
+    words = [word for index in range(max(limits, default=-1) + 1) for word in limit(limits.get(index, []))]
     rest = "[4096 x i64]"
     listed = f"[{len(words)} x i64] [{', '.join(f'i64 {word}' for word in words)}]"
     return (
@@ -177,19 +197,26 @@ def _limits_definition(limits: dict[int, str]) -> str:
     )
 
 
-def _storage(module: Any, known: Collection[str] | None) -> Storage | None:
-    """The variables that are not `known`; without that, all of them and all that runs before main."""
-    variables = [name for name in module_text.variables(module) if known is None or name not in known]
-    steps = []
-    for name in module_text.constructors(module):
-        steps += module_text.names_in(module.get_function(name)) if name.startswith("_GLOBAL__") else [name]
+def _storage(
+    bitcode: bytes, text: str, known: Collection[str] | None, used: Collection[str] = ()
+) -> Storage | None:
+    """The variables that are not `known`; without that, all of them and all that runs before main.
+
+    Most constants are folded away, so they alone call for no storage unless one is still `used`.
+    """
+    variables = {
+        name: changes for name, changes in module_text.variables(text).items() if name not in (known or ())
+    }
+    if known is not None and not any(changes or name in used for name, changes in variables.items()):
+        return None
+    bodies, steps = module_text.functions(text), list[str]()
+    for name in module_text.constructors(text):
+        steps += module_text.names_in(bodies[name]) if name.startswith("_GLOBAL__") else [name]
     if known is not None:
-        steps = [
-            name for name in steps if set(module_text.names_in(module.get_function(name))) & {*variables}
-        ]
+        steps = [name for name in steps if variables.keys() & module_text.names_in(bodies[name])]
     if not variables and not steps:
         return None
-    module = module.clone()
+    module = llvm.parse_bitcode(bitcode)
     values = module_text.by_name(module)
     for name in {*steps, *variables}:
         values[name].linkage = llvm.Linkage.external

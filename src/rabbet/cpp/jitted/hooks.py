@@ -3,17 +3,17 @@
 This wraps private methods. Checked against Numba 0.67 and 0.68.
 """
 
-import functools
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba.core import errors, lowering, typed_passes, typeinfer
+from numba.core.ir import Assign, Return
 from numba.core.typing.context import BaseContext
-from numba.parfors import parfor_lowering
 
+from rabbet.cpp.effects import is_cpp, wrap
 from rabbet.cpp.jitted import members, placement
-from rabbet.cpp.jitted.value_types import FROM_CLANG, Holding, ObjectType
+from rabbet.cpp.jitted.lifetimes import Lifetimes
+from rabbet.cpp.jitted.value_types import FROM_CLANG, ObjectType
 from rabbet.errors import CppCompileError
 from rabbet.functions.body.rules import I8, POINTER, required
 
@@ -22,17 +22,11 @@ class CppTypingError(errors.TypingError, CppCompileError):  # type: ignore[misc]
     pass
 
 
-def _wrap(owner: Any, name: str, hook: Callable[..., Any]) -> None:
-    original = getattr(owner, name)
-    setattr(owner, name, functools.wraps(original)(lambda *given, **named: hook(original, *given, **named)))
-
-
 def install() -> None:
-    _wrap(BaseContext, "resolve_setattr", _resolve_setattr)
-    _wrap(typeinfer.TypeInferer, "propagate", _propagate)
-    _wrap(lowering.Lower, "lower_assign", _lower_assign)
-    _wrap(parfor_lowering, "_hoist_internal", _hoist)
-    _wrap(typed_passes, "raise_on_unsupported_feature", _check_features)
+    wrap(BaseContext, "resolve_setattr", _resolve_setattr)
+    wrap(typeinfer.TypeInferer, "propagate", _propagate)
+    wrap(lowering.Lower, "lower_inst", _lower_statement)
+    wrap(typed_passes, "raise_on_unsupported_feature", _check_features)
 
 
 def _resolve_setattr(original: Any, context: Any, target: Any, attribute: str, value: Any) -> Any:
@@ -52,35 +46,43 @@ def _propagate(original: Any, inferer: Any, *arguments: Any, **keywords: Any) ->
         raise CppTypingError(str(error)[str(error).index(FROM_CLANG) :]) from None
 
 
-def _lower_assign(original: Any, lowerer: Any, type_: Any, statement: Any) -> Any:
-    """Leaves the place of a new object where thunks.emit finds it."""
-    if isinstance(required(type_), ObjectType):
-        if not hasattr(lowerer, "cpp_places"):
-            described = lowerer.fndesc
-            lowerer.cpp_places = placement.places(lowerer.func_ir, described.typemap, described.calltypes), {}
-        places, slots = lowerer.cpp_places
-        if place := places.get(id(statement)):
-            if place not in slots:
-                with lowerer.builder.goto_entry_block():
-                    slots[place] = lowerer.builder.alloca(ir.ArrayType(I8, place.type.size))
-                slots[place].align = place.type.alignment
-            lowerer.builder.place_for_result = lowerer.builder.bitcast(slots[place], POINTER)
-    return original(lowerer, type_, statement)
+def _lower_statement(original: Any, lowerer: Any, statement: Any) -> None:
+    if not hasattr(lowerer, "cpp_objects"):
+        lowerer.cpp_objects = _Objects(lowerer) if any(map(is_cpp, lowerer.fndesc.typemap.values())) else None
+    if lowerer.cpp_objects is None:
+        original(lowerer, statement)
+    else:
+        lowerer.cpp_objects.lower(original, statement)
 
 
-def _hoist(original: Any, statement: Any, *others: Any) -> Any:
-    """Numba takes an attribute or an operator to be pure, and would move it out of a prange loop."""
-    _, _, _, not_hoisted, typemap, _ = others
-    if any(_is_cpp(typemap[each.name]) for each in statement.list_vars()):
-        not_hoisted.append((statement, "not pure"))
-        return False
-    return original(statement, *others)
+class _Objects:
+    """Where the objects of one function lie, and how long they stay."""
+
+    def __init__(self, lowerer: Any) -> None:
+        self._lowerer, self._slots = lowerer, dict[placement.Place, Any]()
+        self._places = placement.places(lowerer.func_ir, lowerer.fndesc.typemap, lowerer.fndesc.calltypes)
+        self._lifetimes = Lifetimes(lowerer, self._places)
+
+    def lower(self, original: Any, statement: Any) -> None:
+        """Leaves the place of a new object where thunks.emit finds it."""
+        builder = self._lowerer.builder
+        if place := self._places.get(id(statement)):
+            if place not in self._slots:
+                with builder.goto_entry_block():
+                    self._slots[place] = builder.alloca(ir.ArrayType(I8, place.type.size))
+                self._slots[place].align = place.type.alignment
+            builder.place_for_result = builder.bitcast(self._slots[place], POINTER)
+        if isinstance(statement, Return):
+            self._lifetimes.end()
+        original(self._lowerer, statement)
+        if isinstance(statement, Assign):
+            self._lifetimes.assigned(statement)
 
 
 def _check_features(original: Any, function: Any, typemap: Any) -> None:
     """Numba keeps the attribute `view` for NumPy, so it is hidden from that check."""
     reads = (each for block in function.blocks.values() for each in block.find_exprs("getattr"))
-    hidden = [each for each in reads if each.attr == "view" and _is_cpp(typemap[each.value.name])]
+    hidden = [each for each in reads if each.attr == "view" and is_cpp(typemap[each.value.name])]
     for each in hidden:
         each.attr = "hidden"
     try:
@@ -88,7 +90,3 @@ def _check_features(original: Any, function: Any, typemap: Any) -> None:
     finally:
         for each in hidden:
             each.attr = "view"
-
-
-def _is_cpp(type_: Any) -> bool:
-    return isinstance(required(type_), Holding | members.NameType)

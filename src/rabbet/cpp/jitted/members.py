@@ -17,6 +17,7 @@ from numba.extending import (
 from numba.np.numpy_support import as_dtype
 
 from rabbet.cpp import entities, expressions, names
+from rabbet.cpp.effects import CppValued
 from rabbet.cpp.jitted import thunks
 from rabbet.cpp.jitted.value_types import (
     Holding,
@@ -49,7 +50,7 @@ class _Called(types.Callable):  # type: ignore[misc]
         return _Called
 
 
-class NameType(RabbetType, _Called, types.Dummy):  # type: ignore[misc]
+class NameType(RabbetType, CppValued, _Called, types.Dummy):  # type: ignore[misc]
     """A namespace, a class, a function or a template."""
 
     is_portable = True

@@ -79,7 +79,7 @@ class _Flow:
             self.merged_with[target].add(source.name)
         elif thunk is None:
             is_followed = isinstance(self._typemap.get(target), members.MethodType) and self._binds(source)
-        elif thunk.unit.shares_objects:
+        elif thunk.unit.shares_objects or thunk.adopts:
             self.escaping |= operands
         elif thunks.gives_target(thunk, self._calltypes.get(source)):
             operands = frozenset([source.lhs.name]) if hasattr(source, "lhs") else operands
@@ -88,6 +88,7 @@ class _Flow:
                 self.sites.append(_Site(statement, thunk.result.type, operands, live_after - {target}))
             if not thunk.result.may_borrow:
                 return
+            is_followed &= not _has_destructor(thunk)  # it may run after the last use
         if target is None or not is_followed:
             self.escaping |= operands
             return
@@ -117,6 +118,11 @@ def _variables(source: Any) -> Iterable[Any]:
     return (
         [source] if isinstance(source, ir.Var) else source.list_vars() if isinstance(source, ir.Inst) else []
     )
+
+
+def _has_destructor(thunk: Thunk) -> bool:
+    made = (each for each in thunk.result.within() if each.kind is Kind.object and each.is_new)
+    return not all(each.type.needs_no_destructor for each in made)
 
 
 def _fits(thunk: Thunk) -> bool:

@@ -14,6 +14,7 @@ from numba.extending import NativeValue, box, lower_cast, models, register_model
 from numba.np.numpy_support import as_dtype
 
 from rabbet.cpp import expressions, objects, shapes
+from rabbet.cpp.effects import CppValued
 from rabbet.cpp.expressions import Expression
 from rabbet.cpp.library import Library, Thunk, libraries
 from rabbet.cpp.shapes import Kind, Shape
@@ -28,7 +29,7 @@ FROM_CLANG = "C++: "
 _constants: list[object] = []
 
 
-class Holding(RabbetType):
+class Holding(RabbetType, CppValued):
     """Its values are a Reference (cpp/clang/wire.hpp) to an object of this shape."""
 
     is_portable = True
