@@ -9,7 +9,11 @@ include_patterns = ["docs/*.md", "ARCHITECTURE.md", "CHANGELOG.md"]
 myst_heading_anchors = 3
 default_role = "code"
 
-autodoc_default_options = {"members": True, "undoc-members": True, "inherited-members": "BaseException, object"}
+autodoc_default_options = {
+    "members": True,
+    "undoc-members": True,
+    "inherited-members": "BaseException, object",
+}
 autodoc_mock_imports = ["torch"]
 
 html_theme = "furo"

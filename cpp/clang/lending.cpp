@@ -57,7 +57,8 @@ Kept* kept_by(MemInfo& owner) {
 }
 
 Kept& make_keeper(MemInfo& owner, Lenders lenders, Allocator allocator) {
-    auto* kept = new Kept{std::move(lenders), {}, allocator.destroy, owner.destructor, owner.destructor_argument};
+    auto* kept =
+        new Kept{std::move(lenders), {}, allocator.destroy, owner.destructor, owner.destructor_argument};
     for (const Lender& lender : kept->lenders) retain(lender.owner);
     owner.destructor_argument = kept;
     std::atomic_ref(owner.destructor).store(destroy_keeper);

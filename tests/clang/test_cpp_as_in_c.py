@@ -20,6 +20,9 @@ double total(std::initializer_list<int> x, Point p) { return *x.begin() + x.size
 const Point nowhere{};
 const Point* missing() { return &nowhere; }
 bool is_missing(const Point* p) { return p == &nowhere; }
+int handler() { return 5; }
+auto get_handler() { return &handler; }
+int call_handler(int (*f)()) { return f == handler ? f() : 0; }
 auto one = [] { return 1; };
 auto two = [] { return 2; };
 auto counter = [] { static int count = 0; return ++count; };
@@ -62,7 +65,8 @@ def test_a_tuple_stands_for_braces():
         lib.total((10, 20, 30), (0.5, 70_000))
 
 
-def test_a_constant_has_one_address():
+def test_a_constant_or_a_function_has_one_address():
+    assert lib.call_handler(lib.get_handler()) == 5
     assert lib.is_missing(lib.missing())
 
 

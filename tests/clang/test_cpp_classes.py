@@ -70,6 +70,7 @@ struct Vec {
     double& operator[](int i) { return i ? y : x; }
     double operator()(double t) const { return x + t * y; }
     explicit operator bool() const { return x != 0; }
+    explicit operator double() const { return x + y; }
 };
 Vec operator*(double factor, Vec v) { return v *= factor; }
 std::ostream& operator<<(std::ostream& out, Vec v) { return out << v.x << '|' << v.y; }
@@ -123,9 +124,9 @@ def test_operators(run):
         b = same = 2 * (a + -lib.Vec(0, 1))
         b *= 2
         b[0] += 1
-        return same.x, b[1], b(2), a < b, a == a, a != b, bool(a), not lib.origin, same is b
+        return same.x, b[1], b(2), a < b, a == a, a != b, bool(a), not lib.origin, same is b, float(a)
 
-    assert run(calls, lib.Vec(1, 2)) == (5, 4, 13, True, True, True, True, True, True)
+    assert run(calls, lib.Vec(1, 2)) == (5, 4, 13, True, True, True, True, True, True, 3)
 
 
 def test_python_protocols():

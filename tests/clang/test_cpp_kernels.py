@@ -20,6 +20,7 @@ std::optional<std::string> shout(std::string_view text, std::optional<int> times
     if (!times) return std::nullopt;
     return std::string(text) + std::string(*times, '!');
 }
+long length(const char* text) { return std::strlen(text); }
 double first(std::span<const double> x) { return x.empty() ? 0 : x[0]; }
 std::vector<long> digits(long x) { return {x / 10, x % 10}; }
 std::pair<long, double> split(double x) { return {long(x), x - long(x)}; }
@@ -75,12 +76,19 @@ def test_vector_math_gives_the_bits_of_the_same_function_in_python(ask):
 
 
 def test_types(ask):
-    functions = [rb.udf(lib.shout), rb.udf(lib.digits), rb.udf(lib.first, name="first_of")]
+    functions = [
+        rb.udf(lib.shout),
+        rb.udf(lib.digits),
+        rb.udf(lib.length, name="bytes_in"),
+        rb.udf(lib.first, name="first_of"),
+    ]
     functions.append(rb.udf(lib.square, signatures=[((int,), int), ((float,), float)]))
     functions.append(rb.udf(lib.split, name="parts", signatures=[((float,), Parts)]))
     sql = """SELECT (shout('ö', 2), shout('a', NULL), shout(NULL, 1), first_of([1.5]), digits(42),
-                     square(3), square(0.5::DOUBLE), parts(2.5))"""
-    assert ask(sql, *functions) == [("ö!!", None, None, 1.5, [4, 2], 9, 0.25, {"whole": 2, "fraction": 0.5})]
+                     square(3), square(0.5::DOUBLE), parts(2.5), bytes_in('ö'), bytes_in(NULL))"""
+    assert ask(sql, *functions) == [
+        ("ö!!", None, None, 1.5, [4, 2], 9, 0.25, {"whole": 2, "fraction": 0.5}, 2, None)
+    ]
 
 
 def test_a_template_needs_signatures():

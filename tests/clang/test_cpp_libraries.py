@@ -78,10 +78,9 @@ PROGRAM = """
     started = []
     sys.addaudithook(lambda event, details: event == "subprocess.Popen" and started.append(details))
     lib = rb.cpp(
-        '#include "part.hpp"\\nlong calls = 0; struct Sum { long get() { ++calls; return PART + FLAG; } };'
+        '#include "part.hpp"\\nlong calls = 0; struct Sum { long get() { ++calls; return PART + 10; } };'
         "long sum() { return Sum().get(); }",
-        include_dirs=[os.path.dirname(__file__) + each for each in ("/first", "/second")],
-        flags=[os.environ["FLAG"]],
+        include_dirs=[os.path.dirname(__file__)],
     )
 
     @numba.njit(cache=True)
@@ -95,21 +94,36 @@ PROGRAM = """
 
 
 def test_the_caches_are_used_and_never_stale(script, tmp_path):
-    for folder in ("first", "second"):
-        (tmp_path / folder).mkdir()
-    (tmp_path / "second" / "part.hpp").write_text("#define PART 1")
+    (tmp_path / "part.hpp").write_text("#define PART 1")
     (tmp_path / "cached.py").write_text("import rabbet as rb\nif True:" + PROGRAM)
+    assert script("import cached") == "11 11 11 3 compiled 0"
+    assert script("import cached") == "11 11 11 3 cached 1"
+    (tmp_path / "part.hpp").write_text("#define PART 2")
+    assert script("import cached") == "12 12 12 3 compiled 0"
 
-    def run(flag=10):
-        return script("import cached", FLAG=f"-DFLAG={flag}")
 
-    assert run() == "11 11 11 3 compiled 0"
-    assert run() == "11 11 11 3 cached 1"
-    (tmp_path / "second" / "part.hpp").write_text("#define PART 2")
-    assert run() == "12 12 12 3 compiled 0"
-    (tmp_path / "first" / "part.hpp").write_text("#define PART 3")
-    assert run() == "13 13 13 3 compiled 0"
-    assert run(20) == "23 23 23 3 compiled 0"
+def test_a_nearer_header_or_a_flag_misses_the_cache(tmp_path):
+    def compiled(*flags):
+        source = '#include "part.hpp"\n#ifndef FLAG\n#define FLAG 0\n#endif\n'
+        source += "long add(short x) { return x + PART + FLAG; }"
+        return rb.cpp(source, include_dirs=[tmp_path / "first", tmp_path], flags=flags).add
+
+    (tmp_path / "first").mkdir()
+    (tmp_path / "part.hpp").write_text("#define PART 1")
+    assert compiled()(0) == 1
+    (tmp_path / "first" / "part.hpp").write_text("#define PART 2")
+    assert compiled()(0) == 2
+    add = compiled("-DFLAG=10", "-O0", "-g", "-w", "-Wall", "-Werror", "-std=c++17", "-fcolor-diagnostics")
+    assert add(0) == 12
+    with pytest.raises(OverflowError):
+        add(70_000)
+
+
+def test_a_shared_library_that_is_built_again(tmp_path):
+    for number in (1, 2):
+        command = ["g++", "-shared", "-xc++", "-", "-o", tmp_path / "libbuild.so"]
+        subprocess.run(command, input=f"int build() {{ return {number}; }}", text=True, check=True)
+        assert rb.cpp("int build();", libraries=["build"], library_dirs=[tmp_path]).build() == number
 
 
 def test_the_example(script):

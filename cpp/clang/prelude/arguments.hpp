@@ -287,12 +287,13 @@ std::span<T> span_of(T* data, std::size_t count) {
 
 // Whether an array of T is also one of E: NumPy has no `long long` beside `long`, and no `char`.
 template <class E, class T>
-concept Alike = (std::is_const_v<E> || !std::is_const_v<T>) &&
-                (std::is_same_v<const E, const T> ||
-                 (std::is_same_v<const E, const long long> && std::is_same_v<const T, const long>) ||
-                 (std::is_same_v<const E, const unsigned long long> && std::is_same_v<const T, const unsigned long>) ||
-                 ((std::is_same_v<const E, const char> || std::is_same_v<const E, const std::byte>) &&
-                  sizeof(T) == 1 && !std::is_same_v<const T, const bool>));
+concept Alike =
+    (std::is_const_v<E> || !std::is_const_v<T>) &&
+    (std::is_same_v<const E, const T> ||
+     (std::is_same_v<const E, const long long> && std::is_same_v<const T, const long>) ||
+     (std::is_same_v<const E, const unsigned long long> && std::is_same_v<const T, const unsigned long>) ||
+     ((std::is_same_v<const E, const char> || std::is_same_v<const E, const std::byte>) && sizeof(T) == 1 &&
+      !std::is_same_v<const T, const bool>));
 
 // T is const where the array must not be written.
 template <class T>
@@ -425,7 +426,9 @@ class Tuple : public WithMemory {
 
     explicit Tuple(const Word* source) : Tuple(source, positions) {}
     auto get() -> Made<Value> { return made<Value>(); }
-    auto tuple() -> Made<std::tuple<typename Item::Value...>> { return made<std::tuple<typename Item::Value...>>(); }
+    auto tuple() -> Made<std::tuple<typename Item::Value...>> {
+        return made<std::tuple<typename Item::Value...>>();
+    }
     template <std::size_t index>
     auto& item() {
         return std::get<index>(items_);

@@ -65,14 +65,16 @@ template <class T, class Holder>
     const Lender& object = items[0];
     if (object.owner == nullptr || object.begin == nullptr) return;
     for (const Lender* each = items + 1; each != next; ++each) {
-        if (each->owner != nullptr && each->owner != object.owner && points_into(object.begin, object.size, *each))
+        if (each->owner != nullptr && each->owner != object.owner &&
+            points_into(object.begin, object.size, *each))
             rabbet_cpp_adopt(&object, each, allocator);
     }
 }
 
 // Few functions expect a null pointer for text, so NULL does not reach this one.
 template <class A>
-using Parameter = std::conditional_t<std::is_same_v<A, const char*>, std::string_view, std::remove_cvref_t<A>>;
+using Parameter =
+    std::conditional_t<std::is_same_v<A, const char*>, std::string_view, std::remove_cvref_t<A>>;
 
 // A function's result and parameters as one tuple's types, for rb.udf and rb.aggregate.
 template <class R, class... A>
@@ -106,6 +108,21 @@ auto initial_words() {
     ::new (static_cast<void*>(words.data())) T();
     return words;
 }
+
+// Never called. What most thunks need is instantiated here, once, which spares each a fifth of Clang's time.
+template <class... T>
+void instantiate() {
+    const auto for_array = []<class E>(Array<E> array) {
+        for (const E& item : array.span()) (void)item;
+        (void)array.span()[array.span().size()];
+    };
+    (for_array(Array<T>(nullptr)), ...);
+    (for_array(Array<const T>(nullptr)), ...);
+    (fit(Number<T>(nullptr).get(), rabbet_limits[0]), ...);
+    ((void)Description<Result<Returned<T>>>(), ...);
+}
+inline constexpr auto instantiated = instantiate<double, float, long, int, short, signed char, unsigned long,
+                                                 unsigned, unsigned short, unsigned char, bool>;
 
 }  // namespace rabbet::thunk
 

@@ -87,6 +87,10 @@ LENGTH = _of_self("len($self)", "static_cast<long>(std::size($self))")
 CONTAINS = _of_self("$1 in $self", "bool($self.contains($1))", "rabbet_::contains($self, $1)")
 TRUTH = Expression("bool($0)", ("rabbet_::truth($0)",), has_operands=True)
 FALSEHOOD = Expression("not $0", ("!rabbet_::truth($0)",), has_operands=True)
+CONVERSIONS = {
+    float: _of_self("float($self)", "static_cast<double>($self)"),
+    int: _of_self("int($self)", "static_cast<long>($self)"),
+}
 SHOWN = _of_self("str($self)", "rabbet_::shown($self)")
 HASH = _of_self("hash($self)", "rabbet_::hash($self)")
 COPY = Expression("copy($self)", ("rabbet_::copy($self)",), writer="Constructed")

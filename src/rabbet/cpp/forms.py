@@ -149,13 +149,10 @@ def _candidates(
     The shapes after the first `count` are the items of a subscript.
     """
     first = int(expression.has_self)
-    forms = [
-        _forms(shape, f"a{index}", expression, attempt)
-        for index, shape in enumerate(shapes)
-    ]
+    forms = [_forms(shape, f"a{index}", expression, attempt) for index, shape in enumerate(shapes)]
     forms[:first] = [["a0.self()"]] * first
     natural = [next(form for form in each if not form.startswith("{")) for each in forms]
-    flexible = [forms[0]] * first + [
+    flexible = forms[:first] + [
         _flexible(shapes[index], f"a{index}", forms[index]) for index in range(first, len(shapes))
     ]
     for index in range(first, count):

@@ -13,7 +13,7 @@ import llvmlite.binding as llvm
 from numba.core.runtime import _nrt_python, nrt  # noqa: F401 (nrt sets up the allocator)
 
 from rabbet import _core
-from rabbet.cpp import compiler, forms, system, units
+from rabbet.cpp import compiler, forms, module_text, system, units
 from rabbet.cpp.source import Source
 from rabbet.errors import CppCompileError, CppError
 from rabbet.functions.machine import loader, target
@@ -103,8 +103,10 @@ class Linker:
     def _define(self, storage: units.Storage) -> None:
         module = llvm.parse_bitcode(storage.bitcode)
         new = dict.fromkeys(name for name in storage.variables if name not in self._own)
-        for name in set(storage.variables) - set(new):
-            module.get_global_variable(name).linkage = llvm.Linkage.available_externally
+        if earlier := set(storage.variables) - set(new):
+            values = module_text.by_name(module)
+            for name in earlier:
+                values[name].linkage = llvm.Linkage.available_externally
         imports = [*storage.imports, *(name for name in storage.variables if name not in new)]
         code = self.load(target.machine().emit_object(module), imports, [units.INITIALIZE, *new])
         if (message := _core.construct_variables(code[units.INITIALIZE])) is not None:

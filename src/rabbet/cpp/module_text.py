@@ -6,6 +6,8 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
+from rabbet.cpp import system
+from rabbet.cpp.forms import ENTRY
 from rabbet.functions.machine import ir_text, target
 
 _NAME = r'(?:[\w.$]+|"[^"]*")'
@@ -15,7 +17,11 @@ _QUALIFIER = (
 )
 _VARIABLE = re.compile(rf"^@({_NAME}) = ((?:{_QUALIFIER})*)(global|constant) ", re.MULTILINE)
 _TARGET = re.compile(r' "(?:target-cpu|target-features|tune-cpu)"="[^"]*"')
-_FUNCTION = re.compile(rf"^define [^@\n]*@({_NAME})(.*(?:\n(?!}}).*)*)", re.MULTILINE)
+# Its linkage; its result; its name; the rest of that line; its blocks.
+_FUNCTION = re.compile(
+    rf"^define ((?:{_QUALIFIER}|available_externally |private )*)([^@\n]*)@({_NAME})(.*)((?:\n(?!}}).*)*)",
+    re.MULTILINE,
+)
 # Clang numbers the unnamed types outside functions in the order in which a module meets them.
 UNSTABLE = re.compile(r"_Z(?:GV)?Z?N[^Z]*\$_\d")
 
@@ -30,7 +36,7 @@ def by_name(module: Any) -> dict[str, Any]:
 
 def functions(text: str) -> dict[str, str]:
     """The body of each, by its name."""
-    return {match[1].strip('"'): match[2] for match in _FUNCTION.finditer(text)}
+    return {match[3].strip('"'): match[5] for match in _FUNCTION.finditer(text)}
 
 
 def names_in(body: str) -> list[str]:
@@ -44,8 +50,22 @@ def _is_unique(match: re.Match[str]) -> bool:
 
 
 def variables(text: str) -> dict[str, bool]:
-    """Those that the module defines and that must exist once, and whether each can change."""
-    return {each[1].strip('"'): each[3] == "global" for each in _VARIABLE.finditer(text) if _is_unique(each)}
+    """What the module defines that must exist once, and whether each can change."""
+    found = {each[1].strip('"'): each[3] == "global" for each in _VARIABLE.finditer(text) if _is_unique(each)}
+    return found | dict.fromkeys(_pointed_to(text), False)
+
+
+def _pointed_to(text: str) -> list[str]:
+    """The user's functions whose address is taken, and may be compared."""
+    taken = set(re.findall(r"ptr (?:\w+ )*(?:%[\w.]+, )?@(\w++)(?![.$(])", text))
+    return [
+        name
+        for linkage, _, name, rest, _ in (each.groups() for each in _FUNCTION.finditer(text))
+        if name in taken
+        and "unnamed_addr" not in rest
+        and (name.startswith("_Z") or "internal" not in linkage)
+        and not re.match(r"_Z(?:T|Z?N?K?St)|.*6rabbet", name)
+    ]
 
 
 def tests_result(body: str, suffix: str) -> bool:
@@ -56,7 +76,14 @@ def tests_result(body: str, suffix: str) -> bool:
 
 def may_store_pointers(text: str) -> bool:
     """It errs towards yes."""
-    return re.search(r"^ *store (?:<\d+ x )?ptr|(?:call|invoke) [^@]*(?:@(?!llvm\.(?!mem)|rabbet_cpp_|NRT_)|%[\w.]+\()", text, re.MULTILINE) is not None
+    return (
+        re.search(
+            r"^ *store (?:<\d+ x )?ptr|(?:call|invoke) [^@]*(?:@(?!llvm\.(?!mem)|rabbet_cpp_|NRT_)|%[\w.]+\()",
+            text,
+            re.MULTILINE,
+        )
+        is not None
+    )
 
 
 def nodes(variable: Any) -> list[list[Any]]:
@@ -85,9 +112,10 @@ def holds_pointers(type_: Any) -> bool:
     return bool(type_.is_struct or type_.is_array) and any(map(holds_pointers, type_.elements))
 
 
-def default_target(function: Any) -> str:
-    """The attributes that name its processor."""
-    return "".join(_TARGET.findall(" " + b" ".join(function.attributes).decode()))
+def _default_target(text: str) -> str:
+    """The attributes that name the thunk's processor."""
+    numbers = re.findall(rf"^define [^@\n]*@{ENTRY}\(.*? #(\d+)", text, re.MULTILINE)
+    return "".join(_TARGET.findall(re.findall(rf"^attributes #{numbers[0]} = .*", text, re.MULTILINE)[0]))
 
 
 def has_assembly(text: str) -> bool:
@@ -98,35 +126,58 @@ def has_assembly(text: str) -> bool:
     )
 
 
-def portable(module: Any, text: str, default: str, is_home_of: Collection[str]) -> Any:
-    """Fit to be linked into any other module, many times, and to be inlined there.
+def portable(text: str, entry: str, is_home_of: Collection[str]) -> Any:
+    """A module that is fit to be linked into any other, many times, and to be inlined there.
 
-    It defines only the variables that it `is_home_of`, and refers to the others.
+    It exports the entry and the variables that it `is_home_of`, and refers to the other variables.
     """
-    local = _thread_locals(module, text)
+    local, default, pointed_to = _thread_locals(text), _default_target(text), set(_pointed_to(text))
+    # Code for the default processor takes its caller's; a function with a `target` attribute keeps that.
+    text = text.replace(default, " ") if default else text
+    never_inlined = re.findall(r'^attributes (#\d+) = .*(?:noinline|"target-)', text, re.MULTILINE)
+
+    def once(name: str) -> str:
+        return "" if name.strip('"') in is_home_of else "available_externally "
 
     def variable(match: re.Match[str]) -> str:
-        linkage = "" if match[1].strip('"') in is_home_of else "available_externally "
-        return f"@{match[1]} = {linkage}{match[3]} " if _is_unique(match) else match[0]
+        return f"@{match[1]} = {once(match[1]) if _is_unique(match) else 'internal unnamed_addr '}{match[3]} "
 
-    text = _VARIABLE.sub(variable, text)
+    def function(match: re.Match[str]) -> str:
+        linkage, result, name, rest, body = match.groups()
+        if name in pointed_to:
+            linkage = once(name)
+        # One of the source is available_externally only so that Clang emits it on demand.
+        elif name != entry and not ("available_externally" in linkage and system.is_standard(name)):
+            linkage = "internal "
+            group = re.search(r"#\d+", rest)
+            if group and group[0] not in never_inlined and _is_wrapper(name, body):
+                rest = rest.replace(group[0], f"alwaysinline {group[0]}")
+        return f"define {linkage}{result}@{name}{rest}{_with_thread_locals(body, local)}"
+
+    text = _FUNCTION.sub(function, _VARIABLE.sub(variable, text))
+    text = re.sub(r"^@llvm\.\S+ = appending .*", "", text, flags=re.MULTILINE)
     text = re.sub(r"^(\$.* = comdat \w+|!llvm\.(module\.flags|ident) = .*)$", "", text, flags=re.MULTILINE)
     text = re.sub(rf",? comdat(\(\${_NAME}\))?(?=[ ,\n])(?![^\n]*\", align)", "", text)
     text = re.sub(rf"^(@{_NAME} = )(?:{_QUALIFIER})*alias ", r"\1internal alias ", text, flags=re.MULTILINE)
     text = re.sub(
         rf"^(@{_NAME} = extern(?:al|_weak) |declare )(?:{_QUALIFIER})+", r"\1", text, flags=re.MULTILINE
     )
-    # Code for the default processor takes its caller's; a function with a `target` attribute keeps that.
-    text = text.replace(default, " ") if default else text
     text = re.sub(r"^(attributes #\d+ = \{) *\}", r'\1 "rabbet" }', text, flags=re.MULTILINE)
     if local:
-        text = _FUNCTION.sub(lambda match: _with_thread_locals(match[0], local), text) + _THREAD_LOCAL_RUNTIME
-        text += "".join(
+        text += _THREAD_LOCAL_RUNTIME + "".join(
             f'@"{name}.name" = private constant [{len(name) + 1} x i8] c"{name}\\00"\n'
             for name, call in local.items()
             if "foreign" in call.partition("(")[0]
         )
     return ir_text.parse(text)
+
+
+def _is_wrapper(name: str, body: str) -> bool:
+    """LLVM would inline it too, but only after a run of all its passes on it."""
+    calls = len(re.findall(r"(?:call|invoke) (?![^@\n]*@llvm\.)", body))
+    return (
+        body.count("\n") <= 60 if re.match(r"_ZZ?NK?6rabbet", name) else body.count("\n") <= 20 and calls <= 1
+    )
 
 
 _THREAD_LOCAL_RUNTIME = """
@@ -135,11 +186,13 @@ declare ptr @rabbet_cpp_foreign_thread_local(ptr) nounwind
 """
 
 
-def _thread_locals(module: Any, text: str) -> dict[str, str]:
+def _thread_locals(text: str) -> dict[str, str]:
     """For each, the call that gives this thread's address. LLVM's JITs have no thread-local storage."""
-    calls = {}
-    for name, rest in re.findall(rf"^@({_NAME}) = (?:\w+ )*thread_local(.*)", text, re.MULTILINE):
-        each = by_name(module)[name.strip('"')]
+    found, calls = re.findall(rf"^@({_NAME}) = (?:\w+ )*thread_local(.*)", text, re.MULTILINE), {}
+    module = llvm.parse_assembly(text) if found else None
+    values = by_name(module) if found else {}
+    for name, rest in found:
+        each = values[name.strip('"')]
         size = target.machine().target_data.get_abi_size(each.global_value_type)
         alignment = [16, *map(int, re.findall(r", align (\d+)", rest))]
         calls[name] = (
@@ -150,14 +203,13 @@ def _thread_locals(module: Any, text: str) -> dict[str, str]:
     return calls
 
 
-def _with_thread_locals(function: str, calls: dict[str, str]) -> str:
-    head, body = function.split("\n", 1)
+def _with_thread_locals(body: str, calls: dict[str, str]) -> str:
     added: list[str] = []
     for name, call in calls.items():
         body, count = re.subn(rf"@{re.escape(name)}(?![\w.$])", f"%local.{len(added)}", body)
         added += [f"%local.{len(added)} = call ptr @{call}"] if count else []
     if not added:
-        return function
+        return body
     body = re.sub(
         r"(?:tail )?call .*@llvm\.threadlocal\.address\.p0\(.*(%local\.\d+)\).*",
         r"bitcast ptr \1 to ptr",
@@ -168,6 +220,6 @@ def _with_thread_locals(function: str, calls: dict[str, str]) -> str:
     while match := member.search(body):
         body = body.replace(match[0], f"%local.{len(added)}")
         added.append(f"%local.{len(added)} = getelementptr {match[1]}")
-    label = re.match(r"[\w.]+:.*\n", body)
+    label = re.match(r"\n[\w.]+:.*", body)
     start = label[0] if label else ""
-    return "\n".join([head, start, *added, body.removeprefix(start)])
+    return "\n".join([start, *added, body.removeprefix(start)])

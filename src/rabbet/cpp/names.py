@@ -70,7 +70,8 @@ class Name:
                 self.declarations,
                 address=f"&{owner}{self.text}",
                 named_parameters=min(filter(None, map(_named_parameters, declared)), default=None),
-                may_change_self=self.is_member and not all(re.search(r"\) const\b[^)]*$", line) for line in declared),
+                may_change_self=self.is_member
+                and not all(re.search(r"\) const\b[^)]*$", line) for line in declared),
             )
         if self.role is Role.namespace:
             raise TypeError(f"{self.shown or 'a library'} is a namespace, which cannot be called")

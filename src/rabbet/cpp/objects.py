@@ -223,6 +223,7 @@ def _operators(library: Library) -> dict[str, Any]:
         "__contains__": made(expressions.CONTAINS),
         "__bool__": made(expressions.TRUTH),
         "__copy__": made(expressions.COPY),
+        **{f"__{type_.__name__}__": made(each) for type_, each in expressions.CONVERSIONS.items()},
     }
     for name, symbol in expressions.ARITHMETIC.items():
         members[f"__{name}__"] = made(expressions.binary(symbol))

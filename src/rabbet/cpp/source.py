@@ -29,7 +29,10 @@ _OPTIONS = (
     *("-O2", "-g0", "-fPIC", "-fexceptions", "-fparse-all-comments", "-Qunused-arguments"),
     *("-fno-color-diagnostics", "-fdiagnostics-format=clang", "-fmessage-length=0", "-fshow-column"),
     *("-fdiagnostics-show-option", "-Wno-error", "-Wno-everything"),
-    *(f"-Werror={each}" for each in ("return-type", "c++11-narrowing", "return-stack-address", "non-pod-varargs")),
+    *(
+        f"-Werror={each}"
+        for each in ("return-type", "c++11-narrowing", "return-stack-address", "non-pod-varargs")
+    ),
     *("-Xclang", "-disable-llvm-passes", "-Xclang", "-mno-constructor-aliases"),
     *("-Xclang", "-fno-validate-pch", "-Xclang", "-no-emit-llvm-uselists"),
 )

@@ -49,7 +49,9 @@ def open_library(name: str, folders: Sequence[str]) -> ctypes.CDLL:
     found = next((path for each in folders if os.path.exists(path := os.path.join(each, file))), None)
     found = found or (name if os.sep in name and os.path.exists(name) else None)
     try:
-        return ctypes.CDLL((found and _fresh_name(found)) or (None if is_file else ctypes.util.find_library(name)) or file)
+        return ctypes.CDLL(
+            (found and _fresh_name(found)) or (None if is_file else ctypes.util.find_library(name)) or file
+        )
     except OSError as error:
         raise CppCompileError(
             f"the library {name} cannot be loaded: {error}. It must be a shared library, in library_dirs or "

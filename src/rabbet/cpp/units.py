@@ -1,5 +1,6 @@
 """Turns what Clang made of a thunk into a Unit: all that the cache keeps of it."""
 
+import functools
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any
 import llvmlite.binding as llvm
 import numpy as np
 
-from rabbet.cpp import compiler, module_text, system
+from rabbet.cpp import compiler, module_text
 from rabbet.cpp.forms import CALL, DESCRIPTION, ENTRY
 from rabbet.cpp.shapes import Kind
 from rabbet.functions.machine import ir_text, row, target
@@ -18,6 +19,7 @@ EMIT = ("-emit-llvm", "-c", "-o", "-")
 INITIALIZE = "rabbet_initialize"
 
 _MOST_INLINED_INSTRUCTIONS = 3000
+_LARGE_TEXT = 100_000  # from here on, a pass that only drops unused code pays
 # A linker would add these. With rabbet's, variables are destroyed when the process ends.
 _OF_PROCESS = {"__dso_handle": "rabbet_cpp_module", "atexit": "rabbet_cpp_at_exit"}
 _NARROWING = re.compile(
@@ -66,7 +68,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Storage:
-    """Variables, and a function INITIALIZE that constructs them."""
+    """Variables, and a function INITIALIZE that constructs them. A function that is pointed to counts as a variable."""
 
     bitcode: bytes
     variables: tuple[str, ...]
@@ -97,7 +99,7 @@ def read_description(done: CompletedProcess[bytes]) -> Unit | str:
 def read_storage(done: CompletedProcess[bytes]) -> Storage | str | None:
     if done.returncode != 0:
         return done.stderr.decode(errors="replace")
-    return _storage(done.stdout, str(llvm.parse_bitcode(done.stdout)), None)
+    return _storage(str(llvm.parse_bitcode(done.stdout)), None)
 
 
 def read_thunk(
@@ -117,13 +119,14 @@ def read_thunk(
     call = "".join(body for name, body in module_text.functions(text).items() if CALL in name)
     callees, limits = module_text.names_in(call), _limits(code, report)
 
-    module = _reduced(module, ENTRY, ())
-    module.link_in(ir_text.parse("\n".join([*constants.values(), _limits_definition(limits)])))
-    row.internalize(module, ENTRY)
-    target.optimize(module, is_final=False)
-    imports, optimized = row.imports(module), str(module)
+    module, optimized = _finished(
+        text, ENTRY, (), "\n".join([*constants.values(), _limits_definition(limits)])
+    )
+    imports = row.imports(module)
     if any(map(module_text.UNSTABLE.match, imports)):
-        return f"{compiler.GENERATED}:1:1: error: a global lambda with a static variable must be declared inline"
+        return (
+            f"{compiler.GENERATED}:1:1: error: a global lambda with a static variable must be declared inline"
+        )
     if optimized.count("\n  ") < _MOST_INLINED_INSTRUCTIONS:
         module.get_function(ENTRY).add_function_attribute("alwaysinline")
     return Unit(
@@ -131,7 +134,7 @@ def read_thunk(
         questions,
         module.as_bitcode(),
         imports,
-        _storage(done.stdout, text, known, imports),
+        _storage(text, known, imports),
         tuple((holder, " and ".join(dtypes)) for holder, dtypes in limits.items()),
         tuple(_wishes(call, callees)),
         shares_objects=any(name.endswith("6sharedEv") for name in callees),
@@ -150,16 +153,16 @@ def _wishes(call: str, callees: list[str]) -> Iterator[str]:
 
 def _described(module: Any, description: Any, constants: dict[str, str]) -> Node:
     """Adds the definition of each `holds_pointers` to `constants`."""
-    variables = module_text.by_name(module)
+    variables = functools.cache(lambda: module_text.by_name(module))
 
     def node(rows: Iterator[list[Any]]) -> Node:
         kind, detail, size, alignment, function, sample, flag, count = next(rows)
         name, holds_pointers = "", False
         if sample is not None:
-            pretty = ir_text.constant_bytes(variables[function]).decode(errors="replace")
+            pretty = ir_text.constant_bytes(variables()[function]).decode(errors="replace")
             name = pretty.partition("[T = ")[2].removesuffix("]\0")
-            holds_pointers = module_text.holds_pointers(variables[sample].global_value_type)
-            constants[flag] = f'@"{flag}" = constant i8 {holds_pointers:d}'
+            holds_pointers = module_text.holds_pointers(variables()[sample].global_value_type)
+            constants[flag] = f'@"{flag}" = linkonce_odr constant i8 {holds_pointers:d}'
         parts = tuple(node(rows) for _ in range(count))
         # An unnamed type's number differs between modules, but its name tells where it is declared.
         identity = re.sub(r"\d+\$_\d+", lambda _: name, sample or "")
@@ -192,14 +195,10 @@ def _limits_definition(limits: dict[int, list[str]]) -> str:
     words = [word for index in range(max(limits, default=-1) + 1) for word in limit(limits.get(index, []))]
     rest = "[4096 x i64]"
     listed = f"[{len(words)} x i64] [{', '.join(f'i64 {word}' for word in words)}]"
-    return (
-        f"@rabbet_limits = constant {{ [{len(words)} x i64], {rest} }} {{ {listed}, {rest} zeroinitializer }}"
-    )
+    return f"@rabbet_limits = linkonce_odr constant {{ [{len(words)} x i64], {rest} }} {{ {listed}, {rest} zeroinitializer }}"
 
 
-def _storage(
-    bitcode: bytes, text: str, known: Collection[str] | None, used: Collection[str] = ()
-) -> Storage | None:
+def _storage(text: str, known: Collection[str] | None, used: Collection[str] = ()) -> Storage | None:
     """The variables that are not `known`; without that, all of them and all that runs before main.
 
     Most constants are folded away, so they alone call for no storage unless one is still `used`.
@@ -216,38 +215,25 @@ def _storage(
         steps = [name for name in steps if variables.keys() & module_text.names_in(bodies[name])]
     if not variables and not steps:
         return None
-    module = llvm.parse_bitcode(bitcode)
-    values = module_text.by_name(module)
-    for name in {*steps, *variables}:
-        values[name].linkage = llvm.Linkage.external
-    declarations = [f'declare void @"{name}"()' for name in dict.fromkeys(steps)]
-    calls = [f'call void @"{name}"()' for name in steps]
-    module.link_in(ir_text.parse("\n".join([*declarations, _INITIALIZE.replace("STEPS", "\n".join(calls))])))
-    module = _reduced(module, INITIALIZE, variables)
-    target.optimize(module, is_final=False)
+    calls = "".join(f'call void @"{name}"()\n' for name in steps)
+    module, _ = _finished(
+        f"{text}\ndefine void @{INITIALIZE}() {{\n{calls}ret void\n}}\n", INITIALIZE, variables
+    )
+    if variables.keys() & bodies.keys():
+        target.optimize(module, is_final=True)
     return Storage(module.as_bitcode(), tuple(variables), row.imports(module))
 
 
-_INITIALIZE = f"define void @{INITIALIZE}() {{\nSTEPS\nret void }}"
-
-
-def _reduced(module: Any, entry: str, own: Collection[str]) -> Any:
-    """Only what the entry needs, and its `own` variables."""
-    default = module_text.default_target(module.get_function(ENTRY))
-    for value in (*module.functions, *module.global_variables):
-        if value.linkage == llvm.Linkage.appending:
-            value.name = "rabbet.unused"
-        if value.is_declaration and value.name in _OF_PROCESS:
-            value.name = _OF_PROCESS[value.name]
-        is_kept = value.name == entry or value.name in own or value.is_declaration
-        # A function of the source is available_externally only so that Clang emits it on demand.
-        is_external = value.linkage == llvm.Linkage.available_externally and (
-            not value.is_function or system.is_standard(value.name)
-        )
-        if not is_kept and not is_external and value.linkage != llvm.Linkage.private:
-            value.linkage = llvm.Linkage.internal
-    target.drop_unused(module)
+def _finished(text: str, entry: str, own: Collection[str], addition: str = "") -> tuple[Any, str]:
+    """The optimized module of what the entry needs and of its `own` variables; also as text."""
+    module = module_text.portable(text, entry, own)
+    module.link_in(ir_text.parse(addition))
+    if len(text) > _LARGE_TEXT:
+        target.drop_unused(module)
+    target.optimize(module, is_final=False)
+    for name in _OF_PROCESS.keys() & row.imports(module):
+        module_text.by_name(module)[name].name = _OF_PROCESS[name]
     text = str(module)
     if module_text.has_assembly(text):
         compiler.check_assembly(text)
-    return module_text.portable(module, text, default, own)
+    return module, text

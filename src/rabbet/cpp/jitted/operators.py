@@ -77,6 +77,8 @@ _define(operator.contains, _of(expressions.CONTAINS), 2)
 _define(operator.not_, _of(expressions.FALSEHOOD), 1)
 _define(bool, _of(expressions.TRUTH), 1)
 _define(len, _of(expressions.LENGTH), 1)
+for _type, _conversion in expressions.CONVERSIONS.items():
+    _define(_type, _of(_conversion), 1)
 
 
 @lower_builtin(operator.is_, ObjectType, ObjectType)  # type: ignore[untyped-decorator]
