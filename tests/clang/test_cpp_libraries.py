@@ -18,6 +18,7 @@ def test_eigen(numbers):
         """
         #include <Eigen/Core>
         using Eigen::Matrix2d, Eigen::Vector2d;
+        auto doubled(const Eigen::VectorXd& x) { return 2 * x; }
         auto mapped(std::span<double> x) { return Eigen::Map<Eigen::VectorXd>(x.data(), x.size()); }
         """,
         include_dirs=[EIGEN],
@@ -29,11 +30,11 @@ def test_eigen(numbers):
         turn[1, 0] = 1.0
         for _ in range(3):
             point = turn * point
-        return point[0], point[1], lib.mapped(x).sum(), turn
+        return point[0], point[1], lib.doubled(lib.mapped(x)).sum(), turn
 
     for call in (calls, numba.njit(calls)):
         *found, turn = call(numbers)
-        assert (found, np.array(turn).tolist()) == ([2, -1, 21], [[0, -1], [1, 0]])
+        assert (found, np.array(turn).tolist()) == ([2, -1, 42], [[0, -1], [1, 0]])
     with pytest.raises(rb.CppError, match="assertion failed"):
         turn[2, 0] = 1.0
 

@@ -21,6 +21,8 @@ struct Parser {
     std::vector<int> marks;
     void read(std::span<const double> x) { numbers = x; }
 };
+struct Name { std::string text; Name(const std::string& text) : text(text) {} };
+std::span<const char> letters(const Name& name) { return name.text; }
 struct Plain { const char* unit = "m"; };
 Plain either(const Plain& first, const Plain&) { return first; }
 std::span<const double> remembered;
@@ -42,8 +44,9 @@ def scribble():
 
 def test_a_result_keeps_the_copies_that_were_made_for_its_call():
     vector, parser = lib.same([1, 2, 3]), lib.Parser("long text, " * 3)
+    letters = lib.letters("long text, " * 3)
     scribble()
-    assert (vector[0], parser.text) == (1, "long text, " * 3)
+    assert (vector[0], parser.text, letters.tobytes()) == (1, "long text, " * 3, b"long text, " * 3)
     assert lib.name_in(("long text, " * 3, 1)) == "long text, " * 3
 
 
@@ -69,7 +72,7 @@ def test_a_loop_keeps_nothing_that_it_cannot_point_into():
 
 def test_a_variable_holds_its_object_as_in_python():
     def calls(fails):
-        first, second, third = lib.Guard(), lib.Guard(), lib.Guard()  # noqa: RUF059
+        first, second, _third = lib.Guard(), lib.Guard(), lib.Guard()
         counts = [lib.alive()]
         first = second = None  # noqa: F841
         counts.append(lib.alive())

@@ -572,4 +572,38 @@ class Object {
     Reference reference_;
 };
 
+// For a parameter that refers to another class: what the argument converts to outlasts the call.
+template <class Holder>
+class Converting : public Holder {
+    using Source = decltype(std::declval<Holder&>().get());
+
+  public:
+    static constexpr std::size_t lenders = 2;
+    using Holder::Holder;
+
+    struct Converted {
+        Converting& holder;
+        template <class T>
+            requires(std::is_class_v<T> && std::is_convertible_v<Source, T> &&
+                     !std::is_convertible_v<std::remove_reference_t<Source>*, const T*>)
+        operator const T&() const {  // NOLINT(misc-explicit-constructor)
+            const T& made = holder.made_.keep([this]() -> T { return holder.get(); });
+            Lender both[lenders];
+            Lender* next = both;
+            holder.lend(next);
+            rabbet_cpp_keep(both[1].owner, both, 1, allocator);
+            return made;
+        }
+    };
+    Converted converted() { return {*this}; }
+
+    void lend(Lender*& next) const {  // NOLINT(bugprone-derived-method-shadowing-base-method)
+        Holder::lend(next);
+        made_.lend(next);
+    }
+
+  private:
+    WithMemory made_;
+};
+
 }  // namespace rabbet::thunk

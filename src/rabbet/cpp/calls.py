@@ -34,7 +34,7 @@ def resolver(library: Library, expression: Expression) -> Callable[..., tuple[An
             thunk = library.thunk(expression, [shape_of(each) for each in arguments])
             return (
                 _load(thunk),
-                thunk.result.may_borrow or thunk.adopts,
+                thunk.result.may_borrow or thunk.needs_heap,
                 functools.partial(_fail, thunk),
                 _described(thunk.result),
                 list(map(_described, thunk.arguments, arguments, strict=False)),

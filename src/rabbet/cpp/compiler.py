@@ -12,6 +12,7 @@ from pathlib import Path
 
 from rabbet import _core
 from rabbet.errors import CppCompileError
+from rabbet.functions.machine import target
 
 INCLUDE = Path(_core.__file__).parent / "include"
 GENERATED = "<stdin>"  # the file name of all source that rabbet writes
@@ -90,9 +91,20 @@ def describe() -> str:
         return str(error)
 
 
+def target_options() -> list[str]:
+    """For the processor that Numba compiles for."""
+    triple, _, features = target.identity()
+    enabled = [each for each in features.split(",") if each.startswith("+")]
+    return [
+        f"--target={triple}",
+        *(word for each in enabled for word in ("-Xclang", "-target-feature", "-Xclang", each)),
+    ]
+
+
 def check_assembly(module: str) -> None:
     """Raises CppCompileError for LLVM IR with bad inline assembly, over which LLVM would end this process."""
-    report = find().run(["-c", "-o", os.devnull, "-x", "ir", "-"], module).stderr.decode(errors="replace")
+    arguments = [*target_options(), "-w", "-c", "-o", os.devnull, "-x", "ir", "-"]
+    report = find().run(arguments, module).stderr.decode(errors="replace")
     if re.search(r"inline asm|constraint", report):
         raise CppCompileError(f"the inline assembly does not compile:\n{report[:2000]}")
 

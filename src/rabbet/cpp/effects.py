@@ -1,8 +1,8 @@
 """Keeps Numba's passes from dropping, folding or reordering what C++ does.
 
-They take attributes, operators and subscripts to have no effects, and globals never to change. Some run before
-any type is known, so these hooks cannot wait for `rabbet.cpp.jitted`. They wrap private functions. Checked
-against Numba 0.68.
+They take attributes, operators and subscripts to have no effects, and globals never to change. Some run
+before any type is known, so these hooks cannot wait for `rabbet.cpp.jitted`. They wrap private functions.
+Checked against Numba 0.68.
 """
 
 import copy
@@ -66,8 +66,7 @@ def _remove_dead(original: Any, block: Any, lives: set[str], calls: Any, aliases
 
 def _may_hold_or_free(variable: Any, typemap: Any) -> bool:
     """See jitted/lifetimes.py."""
-    type_ = typemap[variable.name]
-    return not variable.is_temp and (is_cpp(type_) or type_ == types.none)
+    return not variable.is_temp and (is_cpp(typemap[variable.name]) or typemap[variable.name] == types.none)
 
 
 def _fuse(original: Any, fusion: Any) -> Any:

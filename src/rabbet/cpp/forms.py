@@ -40,6 +40,7 @@ class Attempt:
     is_thorough: bool = False  # more combinations, and each argument as natural as it can be
     checks_first: bool = False  # a parameter that is not deduced gets a checked conversion
     hides_pointers: bool = False  # an address is offered only to a pointer, and so not to a bool
+    keeps_conversions: bool = False  # what an object or a text converts to outlasts the call
     guess: str = "double"  # a callback's result, until Numba has been asked
 
 
@@ -49,7 +50,7 @@ class Code:
     recipe: str  # declares a function template CALL, from which a later thunk can learn the result's type
     result: str  # the class that writes the result, in terms of that
     arguments: tuple[int, ...]  # for each holder, the argument that it reads
-    adopts: bool  # whether an object may come to keep an argument alive
+    needs_heap: bool  # an object must be able to keep more of the arguments alive than one on the stack can
 
 
 def holder(shape: Shape, position: int = 0, guess: str = "") -> str:
@@ -141,6 +142,11 @@ def _combinations(forms: Sequence[Sequence[str]], groups: Sequence[object]) -> I
                 heapq.heappush(pending, following)
 
 
+def _converted(expression: Expression, shapes: Sequence[Shape], attempt: Attempt) -> list[int]:
+    given = range(expression.has_self, len(shapes)) if attempt.keeps_conversions else ()
+    return [index for index in given if shapes[index].kind in (Kind.object, Kind.text)]
+
+
 def _candidates(
     expression: Expression, shapes: Sequence[Shape], count: int, attempt: Attempt
 ) -> tuple[list[str], str]:
@@ -155,6 +161,8 @@ def _candidates(
     flexible = forms[:first] + [
         _flexible(shapes[index], f"a{index}", forms[index]) for index in range(first, len(shapes))
     ]
+    for index in _converted(expression, shapes, attempt):
+        forms[index].insert(0, f"a{index}.converted()")
     for index in range(first, count):
         is_unnamed = index - first >= (expression.named_parameters or count)
         if is_unnamed and shapes[index].kind in _AS_IN_C:
@@ -195,6 +203,8 @@ def call(
         starts = itertools.accumulate((part.words for part in shapes[1].parts), initial=offsets[1])
         held += [(part, start, 1) for part, start in zip(shapes[1].parts, starts, strict=False)]
     holders = [holder(shape, index, attempt.guess) for index, (shape, _, _) in enumerate(held)]
+    for index in _converted(expression, shapes, attempt):
+        holders[index] = f"rabbet_::Converting<{holders[index]}>"
     tried, shown = _candidates(expression, [each[0] for each in held], len(shapes), attempt)
 
     def returning(text: str) -> str:
@@ -220,7 +230,13 @@ def call(
     lines += [recipe, "#pragma clang diagnostic pop", described(result)]
     adopted = _adopted(shapes) if expression.may_change_self else []
     lines += _entry(holders, [(shape, offset) for shape, offset, _ in held], adopted)
-    return Code("\n".join(lines), recipe, result, tuple(each[2] for each in held), bool(adopted))
+    return Code(
+        "\n".join(lines),
+        recipe,
+        result,
+        tuple(each[2] for each in held),
+        bool(adopted) or attempt.keeps_conversions,
+    )
 
 
 def _adopted(shapes: Sequence[Shape]) -> list[int]:

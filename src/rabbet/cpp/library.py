@@ -50,7 +50,7 @@ class Thunk:
     unit: units.Unit
     callbacks: tuple[Callback, ...]
     unfit: dict[int, tuple[type[Exception], str]]  # by status
-    adopts: bool
+    needs_heap: bool  # see forms.Code
 
     @property
     def prerequisite(self) -> Prerequisite:
@@ -115,6 +115,7 @@ class Library:
         shown = _shown(expression, arguments)
         self.require_own(shown, arguments)
         attempt, callbacks, first_report = forms.Attempt(), dict[int, Callback](), None
+        fallback: Thunk | None = None  # compiled, but its result may refer to a temporary
         outcomes: dict[str, units.Unit | str] = {}
         for _ in range(_MOST_ATTEMPTS):
             code = forms.call(
@@ -131,14 +132,25 @@ class Library:
                 elif attempt.guess == "double" and any(each.kind is Kind.callback for each in arguments):
                     attempt = replace(attempt, guess="rabbet_::Anything")
                 else:
-                    return compiler.error(f"{shown} does not compile:{_hint(arguments)}", first_report)
+                    return fallback or compiler.error(
+                        f"{shown} does not compile:{_hint(arguments)}", first_report
+                    )
             elif not unit.bitcode:
                 first_report = None
                 callbacks |= {each.detail: self._callback(each, arguments) for each in unit.questions}
             elif (mended := replace(attempt, **dict.fromkeys(unit.wishes, True))) != attempt:  # type: ignore[arg-type]
                 attempt = mended
+            elif fallback and unit.deduces_stand_in:
+                return fallback
             else:
-                return self._finish(shown, expression, arguments, code, unit, callbacks)
+                thunk = self._finish(shown, expression, arguments, code, unit, callbacks)
+                if (
+                    fallback
+                    or expression.has_operands
+                    or not (unit.binds_temporary and thunk.result.may_borrow)
+                ):
+                    return thunk
+                attempt, fallback = replace(attempt, keeps_conversions=True), thunk
         return CppCompileError(f"{shown}: the types of a function's calls keep depending on its results")
 
     def require_own(self, shown: str, shapes: Sequence[Shape]) -> None:
@@ -184,7 +196,7 @@ class Library:
             unfit[_FIRST_UNFIT + 2 * holder + 1] = ValueError, f"{place} must be {dtype}, but has a fraction"
         self.linker.prepare(unit.storage, unit.imports)
         used = tuple(each for each in callbacks.values() if f"{forms.CALLBACK}{each.key}" in unit.imports)
-        return Thunk(self, shown, arguments, result, unit, used, unfit, code.adopts)
+        return Thunk(self, shown, arguments, result, unit, used, unfit, code.needs_heap)
 
     def _shape(self, node: units.Node, writer: str | None, declarations: tuple[str, ...]) -> Shape:
         """Many types have no name that source may use, so a type is spelled as a part of its `writer`."""

@@ -44,7 +44,7 @@ def names_in(body: str) -> list[str]:
 
 
 def _is_unique(match: re.Match[str]) -> bool:
-    """Whether copies could be told apart. Types are compared by name, and std's or rabbet's constants never."""
+    """Whether copies could be told apart. Types are compared by name; std's and our constants never."""
     is_exempt = re.match(r'"?(?:_ZT|_ZZ?N?K?(?:St|6rabbet)|rabbet)', match[1]) or UNSTABLE.search(match[1])
     return match[3] == "global" or not (is_exempt or "unnamed_addr" in match[2])
 
@@ -74,16 +74,17 @@ def tests_result(body: str, suffix: str) -> bool:
     return any(f"icmp ne ptr {each}, null" in body for each in results)
 
 
+def binds_temporary(body: str) -> bool:
+    """Whether it passes a reference to an object of its own, other than to construct or destroy that."""
+    made = re.findall(r'^ *(%\d+) = alloca %"?(?:class|struct)\.(?!rabbet::|std::span)', body, re.MULTILINE)
+    others = re.sub(r"@\S*[CD][12][EI]\S*\([^%]*%\d+", "", body)
+    return any(re.search(rf"dereferenceable\(\d+\) {each}\b", others) for each in made)
+
+
 def may_store_pointers(text: str) -> bool:
     """It errs towards yes."""
-    return (
-        re.search(
-            r"^ *store (?:<\d+ x )?ptr|(?:call|invoke) [^@]*(?:@(?!llvm\.(?!mem)|rabbet_cpp_|NRT_)|%[\w.]+\()",
-            text,
-            re.MULTILINE,
-        )
-        is not None
-    )
+    unknown_callee = r"@(?!llvm\.(?!mem)|rabbet_cpp_|NRT_)|%[\w.]+\("
+    return re.search(rf"store (?:<\d+ x )?ptr|(?:call|invoke) [^@\n]*(?:{unknown_callee})", text) is not None
 
 
 def nodes(variable: Any) -> list[list[Any]]:

@@ -18,7 +18,6 @@ from typing import Any
 from rabbet.cpp import compiler
 from rabbet.errors import CppCompileError
 from rabbet.functions import cache
-from rabbet.functions.machine import target
 
 _PRELUDE = compiler.INCLUDE / "clang" / "prelude" / "prelude.hpp"
 _VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS")
@@ -113,12 +112,15 @@ class Precompiled:
         return self._file
 
     def _run(self, arguments: Sequence[str], code: str = "") -> CompletedProcess[bytes]:
-        triple, _, features = target.identity()
-        options = [f"--target={triple}", f"-I{compiler.INCLUDE}", *_DEFAULTS, *self._source.flags, *_OPTIONS]
+        options = [
+            *compiler.target_options(),
+            f"-I{compiler.INCLUDE}",
+            *_DEFAULTS,
+            *self._source.flags,
+            *_OPTIONS,
+        ]
         if compiler.version(self._compiler) >= 17:  # each thunk has its own copy of a class's vtable
             options.append("-fno-assume-unique-vtables")
-        for feature in features.split(","):
-            options += ["-Xclang", "-target-feature", "-Xclang", feature] if feature.startswith("+") else []
         folder = self._folder if os.path.isdir(self._folder) else None
         done = self._compiler.run([*options, *arguments], code, folder)
         if done.returncode != 0 and not re.search(rb":\d+:\d+: (?:fatal )?error: ", done.stderr):

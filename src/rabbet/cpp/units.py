@@ -68,7 +68,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Storage:
-    """Variables, and a function INITIALIZE that constructs them. A function that is pointed to counts as a variable."""
+    """Variables, and a function INITIALIZE that constructs them. Some constants and functions count too."""
 
     bitcode: bytes
     variables: tuple[str, ...]
@@ -84,6 +84,8 @@ class Unit:
     storage: Storage | None = None  # for the variables that the source alone does not define
     limits: tuple[tuple[int, str], ...] = ()  # a holder, and the dtypes that its number must fit
     wishes: tuple[str, ...] = ()  # the members of forms.Attempt that it had better be compiled with
+    binds_temporary: bool = False  # to a reference
+    deduces_stand_in: bool = False  # for such a temporary
     shares_objects: bool = False
     may_capture: bool = False  # an argument's address
 
@@ -137,6 +139,8 @@ def read_thunk(
         _storage(text, known, imports),
         tuple((holder, " and ".join(dtypes)) for holder, dtypes in limits.items()),
         tuple(_wishes(call, callees)),
+        binds_temporary=module_text.binds_temporary(call),
+        deduces_stand_in=any(re.match(r"_Z(?!NK?6rabbet5thunk).*9Converted", name) for name in callees),
         shares_objects=any(name.endswith("6sharedEv") for name in callees),
         may_capture=module_text.may_store_pointers(optimized),
     )
@@ -193,9 +197,10 @@ def _limits_definition(limits: dict[int, list[str]]) -> str:
         return 1, max(each[0] for each in ranges), min(each[1] for each in ranges)
 
     words = [word for index in range(max(limits, default=-1) + 1) for word in limit(limits.get(index, []))]
-    rest = "[4096 x i64]"
     listed = f"[{len(words)} x i64] [{', '.join(f'i64 {word}' for word in words)}]"
-    return f"@rabbet_limits = linkonce_odr constant {{ [{len(words)} x i64], {rest} }} {{ {listed}, {rest} zeroinitializer }}"
+    rest = "[4096 x i64]"
+    layout = f"{{ [{len(words)} x i64], {rest} }}"
+    return f"@rabbet_limits = linkonce_odr constant {layout} {{ {listed}, {rest} zeroinitializer }}"
 
 
 def _storage(text: str, known: Collection[str] | None, used: Collection[str] = ()) -> Storage | None:

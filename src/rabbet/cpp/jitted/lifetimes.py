@@ -1,13 +1,14 @@
 """Makes a variable hold its object as long as it would in Python.
 
-Numba frees a value after its last use. But a guard has no use, and C++ may have stored an object's address. So
-such a variable gets a hidden twin, which lets go when the variable is assigned to, or the function ends.
+Numba frees a value after its last use. But a guard has no use, and C++ may have stored an object's address.
+So such a variable gets a hidden twin, which lets go when the variable is assigned to, or the function ends.
 This reads Numba's IR, as of 0.68.
 """
 
 from collections import defaultdict
 from typing import Any
 
+from llvmlite import ir as llvm
 from numba.core import ir
 
 from rabbet.cpp.jitted.value_types import ObjectType
@@ -49,12 +50,29 @@ class Lifetimes:
                 lowerer.incref(type_, value)
                 lowerer.storevar(value, twin)
             else:
-                lowerer.delvar(twin)
+                self._let_go(type_, twin)
 
     def end(self) -> None:
         for twins in reversed(self._twins.values()):
-            for twin in twins.values():
-                self._lowerer.delvar(twin)
+            for type_, twin in twins.items():
+                self._let_go(type_, twin)
+
+    def _let_go(self, type_: Any, twin: str) -> None:
+        """In a function of its own, or Numba would put off the destructor to the end of the block."""
+        lowerer = self._lowerer
+        if marker.rabbet_types(type_):
+            lowerer._alloca_var(twin, type_)
+            value, module = lowerer.loadvar(twin), lowerer.module
+            function_type = llvm.FunctionType(llvm.VoidType(), [value.type])
+            function = llvm.Function(module, function_type, module.get_unique_name("rabbet.let_go"))
+            function.linkage = "internal"
+            function.attributes.add("noinline")
+            inner = llvm.IRBuilder(function.append_basic_block())
+            lowerer.context.nrt.decref(inner, type_, function.args[0])
+            inner.ret_void()
+            lowerer.builder.store(value.type(None), lowerer.getvar(twin))
+            lowerer.builder.call(function, [value])
+        lowerer.delvar(twin)
 
     def _thunk(self, statement: Any) -> Any:
         return getattr(self._lowerer.fndesc.calltypes.get(statement.value), "thunk", None)

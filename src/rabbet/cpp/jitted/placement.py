@@ -79,7 +79,7 @@ class _Flow:
             self.merged_with[target].add(source.name)
         elif thunk is None:
             is_followed = isinstance(self._typemap.get(target), members.MethodType) and self._binds(source)
-        elif thunk.unit.shares_objects or thunk.adopts:
+        elif thunk.unit.shares_objects or thunk.needs_heap:
             self.escaping |= operands
         elif thunks.gives_target(thunk, self._calltypes.get(source)):
             operands = frozenset([source.lhs.name]) if hasattr(source, "lhs") else operands
