@@ -11,7 +11,7 @@ namespace rabbet::thunk {
 
 // What is known of a type, in a form that can be read from the compiled module.
 struct Node {
-    Kind kind;
+    Kind kind = Kind::nothing;
     std::int64_t detail = 0;  // a number's letter in NumPy, or the traits of an array or an object
     std::int64_t size = 0;
     std::int64_t alignment = 0;
