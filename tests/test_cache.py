@@ -219,6 +219,12 @@ def test_the_cache_can_be_turned_off(compiles, folder, monkeypatch):
     assert [run("x"), run("x"), len(compiles), folder.exists()] == [1, 1, 2, False]
 
 
+def test_a_user_without_a_home_has_no_cache(compiles, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("RABBET_CACHE_DIR", "~rabbet-has-no-such-user/kernels")
+    assert [run("x"), run("x"), len(compiles), list(tmp_path.glob("~*"))] == [1, 1, 2, []]
+
+
 def test_old_files_go_when_the_cache_is_too_large(folder, monkeypatch):
     folder.mkdir()
     for age, name in enumerate(["new.kernel", "old.kernel", "notes.txt"]):

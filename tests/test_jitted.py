@@ -417,3 +417,17 @@ def test_cached_closures_and_gufuncs_follow_their_function(script, tmp_path):
     (tmp_path / "closures.py").write_text("import numpy as np, rabbet as rb\n" + textwrap.dedent(program))
     printed = [script("import closures", FACTOR=factor) for factor in "223"]
     assert printed == ["2.0 2.0 0", "2.0 2.0 1", "3.0 3.0 0"]
+
+
+def test_a_slice_of_wide_text_hashes_as_its_characters_do():
+    @rb.udf
+    def alike(text: str, maybe: str | None, points: list[Point]) -> int:
+        found = int(hash(text) == hash("ab")) + int(hash(points[0].label) == hash("ab"))
+        return found if maybe is None else found + int(hash(maybe) == hash("ab"))
+
+    @njit
+    def caller(text):
+        points = [Point(0.0, text[1:])]
+        return alike(text[1:], text[1:], points), alike(text[1:], None, points)
+
+    assert [caller(text) for text in ("€ab", "😀ab", "éab", "a€b")] == [(3, 2), (3, 2), (3, 2), (0, 0)]

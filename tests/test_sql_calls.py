@@ -192,11 +192,16 @@ def test_rows_that_a_filter_removes_never_fail(tmp_path):
 
 
 def test_volatile_functions_run_for_every_row(ask):
+    @rb.udf
     def draw() -> float:
         return np.random.random()
 
-    assert ask("SELECT count(DISTINCT draw()) FROM range(5000)", rb.udf(draw, volatile=True)) == [5000]
-    assert ask("SELECT count(DISTINCT draw()) FROM range(5000)", rb.udf(draw)) == [1]
+    @rb.udf
+    def scaled(scale: float) -> float:
+        return scale * draw()
+
+    assert ask("SELECT count(DISTINCT draw()) FROM range(5000)", draw) == [5000]
+    assert ask("SELECT count(DISTINCT scaled(2)) FROM range(5000)", scaled) == [5000]
 
 
 def test_no_arguments(ask):

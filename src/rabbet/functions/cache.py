@@ -92,7 +92,10 @@ def _folder() -> Path | None:
     if os.environ.get("RABBET_CACHE", "").lower() in ("0", "false", "no", "off"):
         return None
     shared = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-    return Path(os.path.expanduser(os.environ.get("RABBET_CACHE_DIR") or f"{shared}/rabbet"))
+    try:
+        return Path(os.environ.get("RABBET_CACHE_DIR") or f"{shared}/rabbet").expanduser()
+    except RuntimeError:  # a user without a home, as in a container
+        return None
 
 
 def _checksum(key: str, payload: bytes) -> bytes:
