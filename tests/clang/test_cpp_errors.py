@@ -24,6 +24,11 @@ long fail(long how) {
     return how;
 }
 template <class T> T same(T x) { return x; }
+struct Tally {
+    long count = 0, items[4] = {};
+    Tally& operator<<(long x) { count += x; return *this; }
+    long last() const { return items[3]; }
+};
 """)
 
 
@@ -84,18 +89,24 @@ def test_each_kind_of_exception():
     assert lib.count_alive() == 0
 
 
-def test_prange(script):
+def test_prange_keeps_effects_their_order_and_exceptions(script):
     printed = script("""
         import numba
         from clang.test_cpp_errors import lib
 
         @numba.njit(parallel=True, nogil=True)
         def total(x):
-            outer, found = lib.Guard(), 0
+            tally, found = lib.Tally(), 0
+            tally << 5
+            for i in numba.prange(4):
+                tally.items[i] = i
+            for i in numba.prange(4):
+                found += tally.last()
+            outer = lib.Guard()
             for i in numba.prange(len(x)):
                 inner = lib.Guard()
-                found += lib.fail(x[i]) * inner.one() * outer.one()
-            return found
+                found += lib.fail(x[i]) * outer.one() * (lib.count_alive() > 1)
+            return found, tally.count
 
         x = np.arange(10, 1010)
         print(total(x))
@@ -105,7 +116,7 @@ def test_prange(script):
         except rb.CppError as error:
             print(error, lib.count_alive())
     """)
-    assert printed == "509500\nünusual 0"
+    assert printed == "(509512, 5)\nünusual 0"
 
 
 @pytest.mark.parametrize("text", ["int>(0); exit(1); same<int", "int\n#error", "int /* */", "", "int>"])

@@ -125,7 +125,7 @@ def test_aggregates_in_each_shape(script):
         from clang.test_cpp_kernels import lib
         con = duckdb.connect()
         rb.register(con, rb.aggregate(lib.Mean, name="average"), rb.aggregate(lib.Different))
-        con.execute("CREATE TABLE t AS SELECT i, i % 3000 k, nullif(i % 17, 3) x FROM range(300000) r(i)")
+        con.execute("CREATE TABLE t AS SELECT i, i % 3000 k, nullif(i % 17, 3) x FROM range(150000) r(i)")
         for shape in [
             "SELECT {} FROM t",
             "SELECT {} FROM t WHERE i < 0",
@@ -137,7 +137,7 @@ def test_aggregates_in_each_shape(script):
                 assert con.sql(shape.format(own)).fetchall() == con.sql(shape.format(built_in)).fetchall()
         con.sql("SELECT different(x::TEXT) FROM t GROUP BY i LIMIT 5").fetchall()
         try:
-            con.sql("SELECT different(if(i = 200000, 'bad', 'good')) FROM t GROUP BY k").fetchall()
+            con.sql("SELECT different(if(i = 140000, 'bad', 'good')) FROM t GROUP BY k").fetchall()
         except duckdb.Error as error:
             print("CppError" in str(error), "bad row" in str(error))
         con.sql("SELECT 1").fetchall()

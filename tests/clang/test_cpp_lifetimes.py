@@ -32,7 +32,6 @@ struct Queue {
     std::vector<long> items{0, 0, 0, 0};
     explicit operator bool() const { return count > 0; }
     Queue& operator<<(long x) { count += x; return *this; }
-    long last() const { return items.back(); }
 };
 """)
 
@@ -107,24 +106,3 @@ def test_a_global_object_is_no_constant():
         return local.count, local.items[2]
 
     assert drain() == (3, 1)
-
-
-def test_parallel_loops_keep_their_effects_and_order(script):
-    printed = script("""
-        import numba
-        from clang.test_cpp_lifetimes import lib
-
-        @numba.njit(parallel=True)
-        def calls():
-            queue, total = lib.Queue(), 0
-            queue << 5
-            for i in numba.prange(4):
-                queue.items[i] = i
-            for i in numba.prange(4):
-                guard = lib.Guard()
-                total += queue.last() * (lib.alive() > 0)
-            return queue.count, total
-
-        print(calls(), lib.alive())
-    """)
-    assert printed == "(5, 12) 0"

@@ -140,13 +140,13 @@ class Precompiled:
 
     def _prelude(self) -> tuple[Path, tuple[str, ...]]:
         """Each state of its headers has a file of its own, since precompiled sources refer to that."""
-        headers, state, content = cache.read(self._toolchain) or _preludes.get(
-            self._toolchain, ((), None, b"")
-        )
+        stored = cache.read(self._toolchain)
+        headers, state, content = stored or _preludes.get(self._toolchain, ((), None, b""))
         if state != _digests(headers):
             made, headers = self._precompile_file(_PRELUDE, [])
-            state, content = _digests(headers), made.read_bytes()
+            state, content, stored = _digests(headers), made.read_bytes(), None
             made.unlink()
+        if stored is None:
             _preludes[self._toolchain] = headers, state, content
             cache.write(self._toolchain, _preludes[self._toolchain])
         file = Path(_scratch()) / f"{cache.key(self._toolchain, state)}.pch"
