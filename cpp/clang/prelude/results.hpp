@@ -11,7 +11,7 @@ namespace rabbet::thunk {
 
 // What is known of a type, in a form that can be read from the compiled module.
 struct Node {
-    Kind kind = Kind::nothing;
+    Kind kind;
     std::int64_t detail = 0;  // a number's letter in NumPy, or the traits of an array or an object
     std::int64_t size = 0;
     std::int64_t alignment = 0;
@@ -75,6 +75,7 @@ constexpr void write_nodes(Node*& next, Parts<Part...>) {
 
 template <class Described>
 struct Description {
+    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the constructor writes each
     Node nodes[count_nodes<Described>(typename Described::Of())]{};
     constexpr Description() {
         Node* next = nodes;
