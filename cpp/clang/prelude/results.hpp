@@ -75,6 +75,7 @@ constexpr void write_nodes(Node*& next, Parts<Part...>) {
 
 template <class Described>
 struct Description {
+    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the constructor writes each
     Node nodes[count_nodes<Described>(typename Described::Of())]{};
     constexpr Description() {
         Node* next = nodes;
@@ -305,7 +306,7 @@ struct NewResult : ObjectResult<T> {
         Owner owner = make_object<T>(make);
         const Lenders all = lenders();
         if (holds_pointers<T> && all.count != 0) {
-            rabbet_cpp_keep(owner.get(), needs_no_destructor, all.items, all.count, allocator);
+            rabbet_cpp_keep(owner.get(), all.items, all.count, allocator);
         }
         void* address = owner.get()->data;
         store(target, Reference{owner.give_up(), address});

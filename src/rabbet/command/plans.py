@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import os
+import re
 import sys
 import traceback
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from rabbet.stream.explanation import Explanation
 from rabbet.tabular import counted, printable
 
 _CONTEXT = 60  # characters shown on each side of an error
+_MOST_BYTES_READ = 17 << 20  # more than a plan may have, so the parser refuses what is cut
 
 
 class PlanFile:
@@ -26,7 +28,8 @@ class PlanFile:
     def __init__(self, options: argparse.Namespace, engine: Engine) -> None:
         is_piped = options.plan == "-"
         self.name = "<stdin>" if is_piped else options.plan
-        content = sys.stdin.buffer.read() if is_piped else Path(options.plan).read_bytes()
+        with contextlib.nullcontext(sys.stdin.buffer) if is_piped else open(options.plan, "rb") as file:
+            content = file.read(_MOST_BYTES_READ)
         self.text = content.decode("utf-8-sig", "surrogateescape")
         for path in options.functions:
             _register_functions(engine, path)
@@ -74,7 +77,7 @@ def explain(options: argparse.Namespace) -> None:
 
 
 def _excerpt(text: str, line: int, column: int) -> str:
-    shown = "".join(text.split("\n")[line - 1 : line]).rstrip().replace("\t", " ")
+    shown = "".join(re.split(r"\r\n?|\n", text)[line - 1 : line]).rstrip().replace("\t", " ")
     before = printable(shown[: column - 1][-_CONTEXT:])
     return f"\n  {before}{printable(shown[column - 1 :], _CONTEXT)}\n  {' ' * len(before)}^"
 

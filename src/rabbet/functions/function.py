@@ -69,7 +69,7 @@ def udf(
     100.0
 
     name: its name in SQL, if not the function's own.
-    volatile: SQL runs it for every row and never folds it, as random numbers need.
+    volatile: SQL runs it for every row and never folds it. Drawing random numbers implies it.
     exact_math: use scalar libm, which gives the same bits as the `math` module.
     wrapping: integers wrap instead of raising OverflowError, as hashes need.
     signatures: an overload set in place of annotations, such as `[((int,), int), ((float,), float)]`.

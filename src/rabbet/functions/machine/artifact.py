@@ -29,4 +29,4 @@ class Artifact:
     prerequisites: tuple[Prerequisite, ...] = ()
     state_size: int = 0
     owns_memory: bool = False
-    is_random: bool = False  # of a table kernel: two scans differ
+    is_random: bool = False  # two calls or scans with equal arguments differ
