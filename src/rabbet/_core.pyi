@@ -62,7 +62,7 @@ class Form(enum.Enum):
     aggregate = 2
     table = 3
 
-Operands = abc.Sequence[tuple[tuple[int, ...], Role, npt.NDArray[Any]]]
+_Operands = abc.Sequence[tuple[tuple[int, ...], Role, npt.NDArray[Any]]]
 
 class Caller:
     """A kernel. `value_types` are the parameters', then the result's; `code` keeps `entry` loaded."""
@@ -90,10 +90,10 @@ class Caller:
     def try_call(self, arguments: tuple[object, ...], /) -> Any:
         """Call on single values or plain numeric arrays; NotImplemented for other arguments."""
 
-    def map(self, operands: Operands, /) -> None:
+    def map(self, operands: _Operands, /) -> None:
         """Broadcast the operands and fill the result's. A path is a column's index, then its children's."""
 
-    def reduce(self, operands: Operands, /) -> Any:
+    def reduce(self, operands: _Operands, /) -> Any:
         """Broadcast the operands, and aggregate their rows."""
 
 class Rows:

@@ -20,8 +20,8 @@ class Environment:
     def install(self, *arguments):
         self.run(sys.executable, "-m", "pip", "--python", self.python, "install", "-q", *arguments)
 
-    def do(self, *jobs):
-        self.run(self.python, "-W", "error", Path(__file__).with_name("jobs.py"), *jobs)
+    def do(self, *jobs, options=()):
+        self.run(self.python, "-W", "error", *options, Path(__file__).with_name("jobs.py"), *jobs)
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,8 @@ ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 # Those that lean most on DuckDB's layouts, Arrow, pandas and Dask.
 TESTS = "test_dask test_stream_tables test_subqueries queries/test_ownership stream/test_arrow_tables"
+# The lowest Dask uses what NumPy 2.5 deprecates.
+QUIET = ("-W", "ignore::DeprecationWarning")
 
 
 def lowest(requirements):
@@ -35,5 +37,6 @@ def test_the_lowest_duckdb_has_the_c_api_alone(user):
 
 def test_all_else_from_duckdb_1_5(user):
     user.install("duckdb==1.5.0")
-    user.do("main", "arrow", "cpp", "dask", "plot")
-    user.run(user.python, "-m", "pytest", "-q", *(ROOT / f"tests/{name}.py" for name in TESTS.split()))
+    user.do("main", "arrow", "cpp", "dask", "plot", options=QUIET)
+    tests = [ROOT / f"tests/{name}.py" for name in TESTS.split()]
+    user.run(user.python, "-m", "pytest", "-q", *QUIET, *tests)
