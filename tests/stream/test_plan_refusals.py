@@ -15,6 +15,7 @@ OUT = "SELECT level STREAM o FROM tank"
 # The ¦ marks the place that the message names.
 SYNTAX_ERRORS = [
     (OUT + "¦;", "unexpected ';': a statement ends with its line"),
+    ("SELECT¦\u00a01 STREAM o FROM tank", "unexpected no-break space"),
     ("SELECT 'é'+¦é STREAM o FROM tank", "unexpected character 'é'"),
     ('SELECT ¦"x" STREAM o FROM tank', "strings take single quotes"),
     ("SELECT ¦'x STREAM o FROM tank", "this string is not closed"),
@@ -184,6 +185,7 @@ def test_refusal(engine, error, marked, message):
             lambda: f"{SOURCES}SELECT '{'x' * 65537}' STREAM o FROM tank",
             "a string may take at most 65536 bytes",
         ),
+        (lambda: f"{SOURCES}SELECT {'1' * 10**6} STREAM o FROM tank", r": 1{60}\.\.\. does not fit INTEGER"),
         (lambda: "SELECT 1" + "+1" * 2**20, "at most 2097152 tokens"),
         (
             lambda: SOURCES + "SELECT pair[_]" + "+1" * 9 + " STREAM o FROM pair@(1,65536)",

@@ -11,7 +11,7 @@ namespace rabbet::thunk {
 
 // What is known of a type, in a form that can be read from the compiled module.
 struct Node {
-    Kind kind;
+    Kind kind = Kind::nothing;
     std::int64_t detail = 0;  // a number's letter in NumPy, or the traits of an array or an object
     std::int64_t size = 0;
     std::int64_t alignment = 0;
@@ -305,7 +305,7 @@ struct NewResult : ObjectResult<T> {
         Owner owner = make_object<T>(make);
         const Lenders all = lenders();
         if (holds_pointers<T> && all.count != 0) {
-            rabbet_cpp_keep(owner.get(), needs_no_destructor, all.items, all.count, allocator);
+            rabbet_cpp_keep(owner.get(), all.items, all.count, allocator);
         }
         void* address = owner.get()->data;
         store(target, Reference{owner.give_up(), address});

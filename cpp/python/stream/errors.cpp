@@ -36,7 +36,7 @@ const char* class_name(const std::exception& error) {
 }
 
 nb::object exception_for(const std::exception& error) {
-    const nb::str message = text_of(error.what());
+    const nb::str message = text_of(message_of(error));
     if (const auto* unknown = dynamic_cast<const UnknownField*>(&error)) {
         nb::object made = nb::handle(PyExc_KeyError)(message);
         made.attr("add_note")(text_of(unknown->advice.c_str()));
