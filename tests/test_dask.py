@@ -129,7 +129,7 @@ def test_a_stream_that_keeps_little_comes_whole(kept):
     result = rabbet.dask.run(plan, "a.txt", share, stream="out", bad_tokens="null")
     assert [row[1:] for row in rows(result)] == [(0, 0.5, 6, 1.5), (1, 1.0, None, 2.0), (2, 1.5, 3, 4.0)]
     assert list(result.columns[3:]) == ["y", "mean"]
-    assert result.groupby("recording").y.sum().compute().tolist() == [9]
+    assert result.groupby("recording", observed=True).y.sum().compute().tolist() == [9]
 
 
 def test_a_store_is_replaced_only_when_its_recording_runs():

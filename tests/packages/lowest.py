@@ -35,7 +35,9 @@ def test_the_lowest_duckdb_has_the_c_api_alone(user):
     user.do("capi_alone")
 
 
-def test_all_else_from_duckdb_1_5(user):
+def test_all_else_from_duckdb_1_5(user, monkeypatch):
+    # The lowest PyArrow logs a warning about the alignment of frames that came from another worker.
+    monkeypatch.setenv("ACERO_ALIGNMENT_HANDLING", "ignore")
     user.install("duckdb==1.5.0")
     user.do("main", "arrow", "cpp", "dask", "plot", options=QUIET)
     tests = [ROOT / f"tests/{name}.py" for name in TESTS.split()]
