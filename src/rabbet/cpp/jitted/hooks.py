@@ -1,6 +1,6 @@
 """Where Numba has no extension point for what C++ needs. Each hook leaves other code as it was.
 
-This wraps private methods. Checked against Numba 0.67 and 0.68.
+This wraps private methods. Checked against Numba 0.68.
 """
 
 from typing import Any

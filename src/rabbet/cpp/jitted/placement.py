@@ -2,7 +2,7 @@
 
 An object is shared by all variables that refer to it, as in Python. So it gets a fixed place only where
 nothing can tell: it needs no destructor, only C++ ever sees it, and whenever its place is filled again, no
-variable that may refer to the earlier object is still used. This reads Numba's IR, as of 0.67 and 0.68.
+variable that may refer to the earlier object is still used. This reads Numba's IR, as of 0.68.
 """
 
 from collections import defaultdict
