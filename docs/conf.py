@@ -21,10 +21,10 @@ html_title = project
 html_show_copyright = html_copy_source = False
 
 
-def _options_as_list(app, what, name, thing, options, lines):
-    """A docstring gives each option a line, as in `name: what it does`."""
-    lines[:] = [re.sub(r"^(\w+(?:, \w+)*): ", r":\1: ", line) for line in lines]
+def _options_apart(app, what, name, thing, options, lines):
+    """A docstring starts a line for each option, as in `name: what it does`."""
+    lines[:] = re.sub(r"(?m)^(\w+(?:, \w+)*): ", r"\n`\1`: ", "\n".join(lines)).split("\n")
 
 
 def setup(app):
-    app.connect("autodoc-process-docstring", _options_as_list)
+    app.connect("autodoc-process-docstring", _options_apart)

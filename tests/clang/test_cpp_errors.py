@@ -59,13 +59,16 @@ def test_bad_source():
 
 
 def test_inline_assembly(script):
-    printed = script("""
+    printed = script(
+        """
         lib = rb.cpp('int good(int x) { asm("incl %0" : "+r"(x)); return x; } void bad() { asm("odd"); }')
         try:
             lib.bad()
         except rb.CppCompileError as error:
             print("invalid instruction mnemonic 'odd'" in str(error), lib.good(1))
-    """)
+    """,
+        PYTHONWARNINGS="error",
+    )
     assert printed == "True 2"
 
 

@@ -4,10 +4,12 @@ The source is precompiled on top of rabbet's prelude. Whatever Clang answers is 
 a key that covers the source, every header that it reads, the options and the compiler.
 """
 
+import atexit
 import functools
 import hashlib
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -196,11 +198,18 @@ def _digests(files: Iterable[str | Path]) -> str:
 
 def _scratch() -> str:
     """A folder that goes with this process. It is made again if something has removed it."""
-    name: str = _scratch_of(os.getpid()).name
+    name = _scratch_of(os.getpid())
     os.makedirs(name, mode=0o700, exist_ok=True)
     return name
 
 
 @functools.cache
-def _scratch_of(process: int) -> Any:
-    return tempfile.TemporaryDirectory(prefix="rabbet-cpp-", ignore_cleanup_errors=True)
+def _scratch_of(process: int) -> str:
+    name = tempfile.mkdtemp(prefix="rabbet-cpp-")
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == process:  # a forked child inherits this
+            shutil.rmtree(name, ignore_errors=True)
+
+    return name
