@@ -41,6 +41,10 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+def pytest_unconfigure():
+    gc.unfreeze()  # DuckDB 1.5 aborts at exit if frozen garbage keeps its module alive
+
+
 @pytest.fixture(autouse=True, scope="session")
 def private_cache(tmp_path_factory, request):
     base = tmp_path_factory.getbasetemp()
