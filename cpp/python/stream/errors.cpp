@@ -39,7 +39,7 @@ nb::object exception_for(const std::exception& error) {
     const nb::str message = text_of(message_of(error));
     if (const auto* unknown = dynamic_cast<const UnknownField*>(&error)) {
         nb::object made = nb::handle(PyExc_KeyError)(message);
-        made.attr("add_note")(text_of(unknown->advice.c_str()));
+        made.attr("add_note")(text_of(unknown->advice));
         return made;
     }
     if (dynamic_cast<const KeyError*>(&error)) return nb::handle(PyExc_KeyError)(message);

@@ -9,29 +9,20 @@
 #include "stream/rql/spelling.hpp"
 
 namespace rabbet::stream {
-namespace {
-
-std::string key_of(std::string_view name) {
-    std::string key(name);
-    std::ranges::transform(key, key.begin(), rql::lower_case);
-    return key;
-}
-
-}  // namespace
 
 void Functions::add(const std::vector<Function>& functions, bool override) {
     std::set<std::string> keys;
     for (const Function& function : functions) {
         check_name(function.name, override);
-        if (keys.insert(key_of(function.name)).second) continue;
+        if (keys.insert(lowered(function.name)).second) continue;
         throw std::invalid_argument("two of these functions are named " + function.name +
                                     ". Give one another name");
     }
-    for (const Function& function : functions) by_key_[key_of(function.name)] = function;
+    for (const Function& function : functions) by_key_[lowered(function.name)] = function;
 }
 
 const Function* Functions::find(std::string_view name) const {
-    const auto found = by_key_.find(key_of(name));
+    const auto found = by_key_.find(lowered(name));
     return found == by_key_.end() ? nullptr : &found->second;
 }
 
@@ -42,7 +33,7 @@ void Functions::check_name(const std::string& name, bool override) const {
                                     "_, all in ASCII. Pass name=");
     }
     const std::optional<Operation> own = built_in(name);
-    if (rql::is_keyword(key_of(name)) || own == Operation::to_string) {
+    if (rql::is_keyword(lowered(name)) || own == Operation::to_string) {
         throw std::invalid_argument(
             name + " is part of RQL's syntax, so no function can have that name. Pass name=");
     }

@@ -17,11 +17,9 @@ constexpr std::string_view keywords[] = {
     "TEXTFILE",   "TIMEOUT",    "TO",      "VAR",      "VOLATILE",  "WHEN"};
 constexpr std::string_view blanks = " \t\f\v";
 constexpr std::string_view symbols = "+-*/^~#&%@<>=()[],.:$_";
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 bool is_blank(char c) { return blanks.find(c) != std::string_view::npos; }
 bool ends_line(char c) { return c == '\n' || c == '\r'; }
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return lower_case(c) >= 'a' && lower_case(c) <= 'z'; }
 bool continues_name(char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '$'; }
 bool continues_character(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }

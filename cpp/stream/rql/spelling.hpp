@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace rabbet::stream::rql {
+#include "stream/record/characters.hpp"
 
-constexpr char lower_case(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+namespace rabbet::stream::rql {
 
 bool equal_in_any_case(std::string_view a, std::string_view b);
 

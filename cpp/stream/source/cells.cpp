@@ -2,12 +2,11 @@
 
 #include <string>
 
+#include "stream/record/characters.hpp"
 #include "stream/source/numbers.hpp"
 
 namespace rabbet::stream {
 namespace {
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 template <class T>
 bool parse_all(std::string_view text, T& value) {

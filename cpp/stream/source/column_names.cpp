@@ -11,11 +11,7 @@
 namespace rabbet::stream {
 namespace {
 
-std::string key_of(std::string_view name) {
-    std::string key(trimmed(name));
-    std::ranges::transform(key, key.begin(), rql::lower_case);
-    return key;
-}
+std::string key_of(std::string_view name) { return lowered(trimmed(name)); }
 
 // How a field can spell a heading: "Flow rate (m/s)" gives flow_rate_m_s. It is empty where that would drop
 // something that counts, as in "-x" or a square.
@@ -38,8 +34,6 @@ std::string words_of(std::string_view name) {
     return words;
 }
 
-bool is_array(const Entry& field) { return field.type != FieldType::string && field.array_count > 1; }
-
 std::string element_name(const Entry& field, std::size_t index) {
     return field.name + '_' + std::to_string(index);
 }
@@ -61,7 +55,7 @@ std::vector<ColumnShare> ColumnNames::shares(const Descriptor& descriptor) const
         if (!field.is_data()) continue;
         if (!mentions(field)) refuse_missing(field.name);
         if (const auto column = find(field.name)) {
-            shares.push_back({*column, element, is_array(field) ? field.array_count : 1});
+            shares.push_back({*column, element, field.is_array() ? field.array_count : 1});
             element += shares.back().width;
             continue;
         }
@@ -83,7 +77,7 @@ bool ColumnNames::mentions(const Entry& field) const {
     const auto has = [this](const std::string& name) {
         return by_key_.contains(key_of(name)) || by_words_.contains(words_of(name));
     };
-    return has(field.name) || (is_array(field) && has(element_name(field, 0)));
+    return has(field.name) || (field.is_array() && has(element_name(field, 0)));
 }
 
 std::optional<std::size_t> ColumnNames::find(const std::string& name) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "stream/record/characters.hpp"
 #include "stream/record/errors.hpp"
 
 namespace rabbet::stream {
@@ -12,7 +13,6 @@ constexpr std::size_t buffer_bytes = std::size_t{64} << 10;
 constexpr std::size_t max_token_bytes = std::size_t{1} << 20;
 // At the buffer's end: a blank that ends the file, and the rest of a word that starts there.
 constexpr std::size_t spare_bytes = 8;
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 }  // namespace
 

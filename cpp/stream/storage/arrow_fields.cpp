@@ -9,8 +9,6 @@ namespace {
 
 constexpr std::string_view replacement = "\xEF\xBF\xBD";  // U+FFFD
 
-bool is_array(const Entry& entry) { return entry.type != FieldType::string && entry.array_count > 1; }
-
 ArrowType element_type(FieldType type, std::string name, Rationals rationals) {
     switch (type) {
         case FieldType::byte:
@@ -76,7 +74,7 @@ T* items_of(const os::Pages& buffer) {
 }  // namespace
 
 ArrowType field_type(const Entry& entry, std::string name, Rationals rationals) {
-    if (!is_array(entry)) return element_type(entry.type, std::move(name), rationals);
+    if (!entry.is_array()) return element_type(entry.type, std::move(name), rationals);
     return arrow_type("+w:" + std::to_string(entry.array_count), std::move(name),
                       parts(element_type(entry.type, "item", rationals)));
 }
@@ -164,7 +162,7 @@ void FieldBuilder::append_rationals(Rows rows) {
 ArrowValues FieldBuilder::finish() {
     ArrowValues values =
         entry_.type == FieldType::string ? arrow_values(length_, std::move(buffers_)) : finish_numbers();
-    if (is_array(entry_)) values = arrow_values(length_, {}, parts(std::move(values)));
+    if (entry_.is_array()) values = arrow_values(length_, {}, parts(std::move(values)));
     if (!nulls_.empty()) set_nulls(values, nulls_);
     return values;
 }

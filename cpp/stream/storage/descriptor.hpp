@@ -26,6 +26,7 @@ struct Entry {
     std::size_t array_count = 0;
 
     bool is_data() const { return type <= FieldType::string; }
+    bool is_array() const { return type != FieldType::string && array_count > 1; }
     friend bool operator==(const Entry&, const Entry&) = default;
 };
 

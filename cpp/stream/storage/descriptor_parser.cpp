@@ -4,6 +4,7 @@
 #include <charconv>
 #include <utility>
 
+#include "stream/record/characters.hpp"
 #include "stream/storage/descriptor.hpp"
 #include "stream/storage/file.hpp"
 
@@ -21,7 +22,7 @@ bool is_word_character(char c) {
 class Parser {
   public:
     Parser(std::string_view text, std::string path) : text_(text), rest_(text), path_(std::move(path)) {
-        if (rest_.starts_with("\xEF\xBB\xBF")) rest_.remove_prefix(3);
+        if (rest_.starts_with(byte_order_mark)) rest_.remove_prefix(byte_order_mark.size());
     }
 
     std::vector<Entry> entries() {

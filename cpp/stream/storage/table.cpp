@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "stream/rql/spelling.hpp"
+#include "stream/record/characters.hpp"
 
 namespace rabbet::stream {
 namespace {
@@ -17,25 +17,20 @@ constexpr std::size_t cached_bytes = std::size_t{128} << 10;
 // A string can grow threefold, and its offsets have 32 bits.
 constexpr std::size_t max_batch_bytes = std::size_t{512} << 20;
 
-std::string lower_case(std::string name) {
-    std::ranges::transform(name, name.begin(), rql::lower_case);
-    return name;
-}
-
 // The first of each name keeps it.
 std::vector<std::string> distinct_in_any_case(std::vector<std::string> names) {
     std::unordered_set<std::string> taken;
     std::vector<std::string*> repeated;
     for (std::string& name : names) {
-        if (!taken.insert(lower_case(name)).second) repeated.push_back(&name);
+        if (!taken.insert(lowered(name)).second) repeated.push_back(&name);
     }
     std::unordered_map<std::string, std::size_t> last_numbers;
     for (std::string* name : repeated) {
         const std::string stem = *name + '_';
-        std::size_t& number = last_numbers[lower_case(stem)];
+        std::size_t& number = last_numbers[lowered(stem)];
         do {
             *name = stem + std::to_string(++number);
-        } while (!taken.insert(lower_case(*name)).second);
+        } while (!taken.insert(lowered(*name)).second);
     }
     return names;
 }
