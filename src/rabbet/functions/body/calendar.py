@@ -13,13 +13,13 @@ from rabbet.functions.body.rules import I64, Emitter, NumbaType, Operation, Poli
 _SECOND = 10**6
 _DAY = 86400 * _SECOND
 _DAYS_IN_400_YEARS = 146097
-_DAYS_FROM_MARCH_OF_YEAR_0 = 719468  # to 1970
+DAYS_FROM_MARCH_OF_YEAR_0 = 719468  # to 1970
 _ORDINAL_OF_1970 = datetime.date(1970, 1, 1).toordinal()
 
 
 def _civil(days: int) -> tuple[int, int, int]:
     """Year, month and day. It counts years from March, so that a leap day is the last of its year."""
-    era, day_of_era = divmod(days + _DAYS_FROM_MARCH_OF_YEAR_0, _DAYS_IN_400_YEARS)
+    era, day_of_era = divmod(days + DAYS_FROM_MARCH_OF_YEAR_0, _DAYS_IN_400_YEARS)
     year = (day_of_era - day_of_era // 1460 + day_of_era // 36524 - day_of_era // 146096) // 365
     day_of_year = day_of_era - (365 * year + year // 4 - year // 100)
     month = (5 * day_of_year + 2) // 153

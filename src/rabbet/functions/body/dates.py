@@ -8,6 +8,7 @@ from dataclasses import replace
 from numba.core import types, typing
 
 from rabbet.functions.body import integers, times
+from rabbet.functions.body.calendar import DAYS_FROM_MARCH_OF_YEAR_0
 from rabbet.functions.body.rules import (
     DOUBLE,
     I64,
@@ -32,7 +33,7 @@ def _days(year: int, month: int, day: int) -> int:
     """Since 1970. It counts years from March, so that a leap day is the last of its year."""
     year -= month < 3
     leap_days = year // 4 - year // 100 + year // 400
-    return 365 * year + leap_days + (153 * ((month + 9) % 12) + 2) // 5 + day - 719469
+    return 365 * year + leap_days + (153 * ((month + 9) % 12) + 2) // 5 + day - 1 - DAYS_FROM_MARCH_OF_YEAR_0
 
 
 def _composed(emitter: Emitter, parts: Sequence[Value]) -> Value:

@@ -5,7 +5,7 @@ import re
 from numba.core import errors, types
 
 from rabbet.functions.body.diagnosis import cannot
-from rabbet.functions.body.integers import is_integer
+from rabbet.functions.body.integers import is_integer, is_real
 from rabbet.functions.body.rules import DOUBLE, I64, Emitter, NumbaType, Operation, Policy, Value, rule
 from rabbet.functions.body.text.calls import END, STR, Text, kind_of, make, name_of
 
@@ -23,7 +23,7 @@ def _format(policy: Policy, operand: NumbaType, specification: NumbaType) -> Ope
         raise cannot("a format specification must be a constant", "Use round(), rjust() or zfill()")
     text, plain = specification.literal_value, types.unliteral(operand)
     is_text = kind_of(plain) == STR
-    if not (is_text or is_integer(plain) or isinstance(plain, types.Float)):
+    if not (is_text or is_real(plain)):
         raise cannot(
             f"only numbers and str take a format specification, not {name_of(plain)}", "Format its parts"
         )
