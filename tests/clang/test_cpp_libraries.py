@@ -1,6 +1,7 @@
 """Headers, shared libraries, several libraries at once, and the caches."""
 
 import runpy
+import shlex
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 
 import rabbet as rb
+from rabbet.cpp import compiler
 
 EIGEN = Path(sysconfig.get_path("platlib"), "cmeel.prefix", "include", "eigen3")
 
@@ -131,3 +133,15 @@ def test_the_example(capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / "kalman.py"), run_name="__main__")
     printed = capsys.readouterr().out.splitlines()
     assert [line.rpartition(": ")[2] for line in printed[:2]] == ["5.31 m/s", "0.26 m/s"]
+
+
+def test_another_compiler_misses_the_cache(tmp_path, monkeypatch):
+    source, other = (
+        "#ifndef ANSWER\n#define ANSWER 1\n#endif\nint answer() { return ANSWER; }",
+        tmp_path / "clang++",
+    )
+    assert rb.cpp(source).answer() == 1
+    other.write_text(f'#!/bin/sh\nexec {shlex.join(compiler.find().command)} -DANSWER=2 "$@"\n')
+    other.chmod(0o755)
+    monkeypatch.setenv("RABBET_CXX", str(other))
+    assert rb.cpp(source).answer() == 2
